@@ -8,7 +8,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # test workers already fill the c
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -1,0 +1,53 @@
+"""The best point prediction for the metric you are judged on."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bestpoint.backtesting import backtest as backtest
+    from bestpoint.calibration import Calibrator as Calibrator
+    from bestpoint.calibration import calibrate as calibrate
+    from bestpoint.calibration import load as load
+    from bestpoint.diagnostics import compare as compare
+    from bestpoint.diagnostics import diagnose as diagnose
+    from bestpoint.errors import BestpointError as BestpointError
+    from bestpoint.errors import BestpointWarning as BestpointWarning
+    from bestpoint.forecasts import Quantiles as Quantiles
+    from bestpoint.forecasts import expected_loss as expected_loss
+    from bestpoint.forecasts import optimum as optimum
+    from bestpoint.forecasts import optimum_by as optimum_by
+    from bestpoint.learners import CalibratedRegressor as CalibratedRegressor
+    from bestpoint.learners import MetricRegressor as MetricRegressor
+    from bestpoint.learners import scorer as scorer
+    from bestpoint.metrics import Metric as Metric
+    from bestpoint.metrics import isotonic as isotonic
+    from bestpoint.metrics import metric as metric
+    from bestpoint.scoring import score as score
+    from bestpoint.scoring import score_by as score_by
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that scoring never pays for scikit-learn or Matplotlib.
+_EXPORTS = {
+    "backtesting": ["backtest"],
+    "calibration": ["Calibrator", "calibrate", "load"],
+    "diagnostics": ["compare", "diagnose"],
+    "errors": ["BestpointError", "BestpointWarning"],
+    "forecasts": ["Quantiles", "expected_loss", "optimum", "optimum_by"],
+    "learners": ["CalibratedRegressor", "MetricRegressor", "scorer"],
+    "metrics": ["Metric", "isotonic", "metric"],
+    "scoring": ["score", "score_by"],
+}
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bestpoint' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"bestpoint.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,101 @@
+"""Formulas as text: parse what a user types, and print what the parser accepts."""
+
+import ast
+import warnings
+
+from bestpoint.errors import MetricError
+from bestpoint.formula.tree import C, Expr, Y, const, fold, node
+
+MAX_LENGTH = 2000
+NAMES = dict.fromkeys(["y", "y_true", "actual"], Y) | dict.fromkeys(
+    ["c", "p", "y_pred", "pred", "forecast"], C
+)
+FUNCTIONS = {"abs": "absolute", "max": "maximum", "min": "minimum", "atan2": "arctan2", "atan": "arctan"}
+OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "subtract",
+    ast.Mult: "multiply",
+    ast.Div: "divide",
+    ast.Pow: "power",
+    ast.USub: "negative",
+    ast.Lt: "less",
+    ast.LtE: "less_equal",
+    ast.Gt: "greater",
+    ast.GtE: "greater_equal",
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+    ast.BitAnd: "logical_and",
+    ast.BitOr: "logical_or",
+    ast.Invert: "logical_not",
+}
+SYMBOLS = {  # with how tightly each binds
+    "less": (" < ", 0),
+    "less_equal": (" <= ", 0),
+    "equal": (" == ", 0),
+    "add": (" + ", 1),
+    "subtract": (" - ", 1),
+    "multiply": (" * ", 2),
+    "divide": (" / ", 2),
+    "power": ("^", 4),
+}
+SIGN, ATOM = 3, 5
+
+
+def syntax(text: str) -> ast.expr:
+    """Python's reading of one expression, which is never run."""
+    if len(text) > MAX_LENGTH:
+        raise MetricError(f"A metric can be {MAX_LENGTH:,} characters long; this one has {len(text):,}.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.strip().replace("^", "**"), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise MetricError(f"Cannot read the metric {text!r}: {getattr(error, 'msg', error)}.") from error
+
+
+def parse(text: str) -> Expr:
+    """The formula that `text` spells, in the actual `y` and the prediction `c`."""
+    try:
+        return _read(syntax(text))
+    except (TypeError, OverflowError, RecursionError) as error:
+        raise MetricError(f"Cannot read the formula {text!r}: {error}.") from error
+
+
+def _read(tree: ast.expr) -> Expr:
+    match tree:
+        case ast.Constant(int() | float() as value):
+            return const(value)
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+            return const(-value)
+        case ast.Name(name):
+            if name not in NAMES:
+                raise TypeError(f"{name!r} is unknown; write y for the actual and c for the prediction")
+            return NAMES[name]
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
+            return node(OPERATORS[type(op)], _read(left), _read(right))
+        case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
+            return node(OPERATORS[type(sign)], _read(operand))
+        case ast.Call(ast.Name(name), args, []):
+            return node(FUNCTIONS.get(name, name), *map(_read, args))
+    raise TypeError(f"{ast.unparse(tree)!r} is not arithmetic")
+
+
+def spell(expr: Expr) -> str:
+    short_names = {op: name for name, op in FUNCTIONS.items()}
+
+    def read(branch: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
+        def operand(index: int, binding: int) -> str:
+            text, own = args[index]
+            return text if own >= binding else f"({text})"
+
+        if branch.op == "variable":
+            return branch.value, ATOM
+        if branch.op == "const":
+            return repr(branch.value).removesuffix(".0"), SIGN if branch.value < 0 else ATOM
+        if branch.op == "negative":
+            return "-" + operand(0, SIGN + 1), SIGN
+        if branch.op in SYMBOLS:
+            symbol, binding = SYMBOLS[branch.op]
+            return operand(0, binding + (branch.op == "power")) + symbol + operand(1, binding + 1), binding
+        return f"{short_names.get(branch.op, branch.op)}({', '.join(text for text, _ in args)})", ATOM
+
+    return fold(expr, read)[0]

@@ -1,0 +1,126 @@
+"""Turn lists, arrays, series and frames into NumPy columns."""
+
+import sys
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestpoint.errors import InputError, RowError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def numbers(values: Any, name: str, *, flat: bool = True) -> NDArray[Any]:
+    """`values` as a numeric array with NaN where one is missing. Narrow types stay, to spare a copy."""
+    if isinstance(values, str):
+        raise InputError(f"{name} is the text {values!r}. To name a column, pass its frame as data=.")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of unequal length.") from error
+    if array is not values and type(values).__module__.startswith("numpy.ma") and np.ma.is_masked(values):
+        array = np.where(values.mask, np.nan, array)
+    if flat and array.ndim != 1:
+        if array.ndim != 2 or array.shape[1] != 1:
+            found = f"shape {array.shape}" if array.ndim else f"a single {type(values).__name__}"
+            raise InputError(f"{name} must be one column of numbers, but is {found}.")
+        array = array[:, 0]
+    return array if array.dtype.kind in "fiub" else _from_objects(array, name)
+
+
+def floats(values: Any, name: str, *, flat: bool = True) -> Floats:
+    return numbers(values, name, flat=flat).astype(np.float64, copy=False)
+
+
+def is_missing(item: object) -> bool:
+    return item is None or (item != item) is True or type(item).__name__ in ("NAType", "NaTType")
+
+
+def _from_objects(array: NDArray[Any], name: str) -> Floats:
+    if array.dtype.kind not in "OUST":
+        raise InputError(f"{name} must hold real numbers, but holds {array.dtype}.")
+    items = [np.nan if is_missing(item) else item for item in array.ravel().tolist()]
+    strays = [row for row, item in enumerate(items) if not hasattr(item, "__float__")]
+    if strays:
+        problem = f"is not a number (such as {items[strays[0]]!r})"
+        raise RowError(name, problem, len(strays), strays[0], "Convert it to numbers first.")
+    try:
+        return np.array(items, dtype=np.float64).reshape(array.shape)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"{name} must be one column of real numbers: {error}.") from error
+
+
+def require_aligned(columns: Mapping[str, Any]) -> None:
+    """Refuse columns whose rows do not pair up: other lengths, or other pandas indexes."""
+    pandas = sys.modules.get("pandas")
+    first, *others = columns
+    indexed = None
+    for name in others:
+        if len(columns[name]) != len(columns[first]):
+            sizes = f"{first} has {len(columns[first]):,} rows but {name} has {len(columns[name]):,}"
+            raise InputError(f"{sizes}. Give one value for each row.")
+    for name, column in columns.items():
+        if pandas and isinstance(column, pandas.Series):
+            indexed = indexed or name
+            if not column.index.equals(columns[indexed].index):
+                raise InputError(
+                    f"{indexed} and {name} have different indexes, so their rows could pair by label or by "
+                    "position. Use .reindex() to pair by label, or .to_numpy() to pair by position."
+                )
+
+
+def require_column(name: object, known: list[Any]) -> None:
+    if not isinstance(name, str | int):
+        raise InputError(f"With data=, give column names, not a {type(name).__name__}.")
+    if name not in known:
+        near = get_close_matches(str(name), [str(column) for column in known], n=1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {known[:20]}."
+        raise InputError(f"There is no column {name!r}. {hint}")
+
+
+def select(data: Any, column: Any) -> Any:
+    """The named column of an in-memory frame; or `column` itself where there is no frame."""
+    if data is None or column is None:
+        return column
+    columns = _columns_of(data)
+    if columns is None:
+        raise InputError(f"data must be a dataframe held in memory, not a {type(data).__name__}.")
+    require_column(column, list(columns))
+    return columns[column]
+
+
+def table(values: Any, stem: str, data: Any = None) -> dict[str, Any]:
+    """One or several columns by name. Those with no name are called `stem`, or `stem`0, `stem`1 and so on."""
+    if values is None:
+        return {}
+    if data is not None:
+        names = values if isinstance(values, list | tuple) else [values]
+        return {str(name): select(data, name) for name in names}
+    columns = _columns_of(values)
+    if columns is not None:
+        return {str(name): column for name, column in columns.items()}
+    if isinstance(values, str) or not hasattr(values, "__len__") or hasattr(values, "toarray"):
+        raise InputError(f"{stem} must be dense columns of values, or column names together with data=.")
+    if isinstance(values, list | tuple):
+        by_column = len(values) and hasattr(values[0], "to_numpy")
+        values = np.array(values, dtype=object).T if by_column else np.array(values, dtype=object)
+    if getattr(values, "ndim", 1) == 2:
+        return {f"{stem}{position}": column for position, column in enumerate(values.T)}
+    name = getattr(values, "name", None)
+    return {name if name and isinstance(name, str) else stem: values}
+
+
+def _columns_of(frame: Any) -> Mapping[Any, Any] | None:
+    if isinstance(frame, Mapping):
+        return frame
+    import narwhals.stable.v2 as nw
+
+    wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
+    if not isinstance(wrapped, nw.DataFrame):
+        return None
+    return {column.name: column.to_native() for column in wrapped.iter_columns()}

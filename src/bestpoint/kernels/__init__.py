@@ -1,0 +1,1 @@
+"""The only Numba in bestpoint: plain loops, arrays in and arrays out."""

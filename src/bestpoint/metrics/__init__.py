@@ -1,0 +1,8 @@
+"""Metrics: each a loss, its domain, and a functional that knows the loss's exact minimiser."""
+
+from bestpoint.metrics.definition import Metric
+from bestpoint.metrics.monotone import isotonic
+from bestpoint.metrics.sample import Sample
+from bestpoint.metrics.specs import MetricLike, metric
+
+__all__ = ["Metric", "MetricLike", "Sample", "isotonic", "metric"]

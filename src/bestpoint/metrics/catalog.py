@@ -1,0 +1,278 @@
+"""Every built-in metric. An entry is a function of the metric's parameters; its docstring says when to use it."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bestpoint.errors import MetricError
+from bestpoint.formula import C, Expr, Y, where
+from bestpoint.inputs import Domain
+from bestpoint.metrics.definition import Metric
+from bestpoint.metrics.functionals import (
+    LOG,
+    LOG1P,
+    DataPoint,
+    Expectile,
+    Exponential,
+    Functional,
+    Huber,
+    LogCosh,
+    Mean,
+    Quantile,
+    RatioBalance,
+    Window,
+)
+
+y: Any = Y  # NumPy's functions build formulas from these, which its type stubs cannot know
+c: Any = C
+e = y - c
+Definition = tuple[Expr, Functional]
+CATALOG: dict[str, Callable[..., Metric]] = {}
+EXAMPLES: dict[str, str] = {}  # a valid spec for each name
+
+NONZERO = {"actuals": Domain.NONZERO}
+POSITIVE = {"actuals": Domain.POSITIVE, "predictions": Domain.POSITIVE}
+COUNTS = {"actuals": Domain.NONNEGATIVE, "predictions": Domain.POSITIVE}
+SHIFTED = {"actuals": Domain.ABOVE_MINUS_ONE, "predictions": Domain.ABOVE_MINUS_ONE}
+
+
+def entry(
+    name: str, example: str = "", **traits: Any
+) -> Callable[[Callable[..., Definition]], Callable[..., Definition]]:
+    """Add a metric to the catalog. `traits` go to `Metric`; one that is a function gets the parameters."""
+
+    def register(define: Callable[..., Definition]) -> Callable[..., Definition]:
+        def build(**params: float) -> Metric:
+            settled = {key: trait(**params) if callable(trait) else trait for key, trait in traits.items()}
+            return Metric(
+                name, *define(**params), params=params, **{"actuals": "real", "predictions": "real"} | settled
+            )
+
+        build.__doc__, build.__signature__ = define.__doc__, inspect.signature(define)  # type: ignore[attr-defined]
+        CATALOG[name.lower()], EXAMPLES[name.lower()] = build, name.lower() + example
+        return define
+
+    return register
+
+
+def require(valid: bool, rule: str) -> None:
+    if not valid:
+        raise MetricError(rule)
+
+
+@entry("MSE")
+def mse() -> Definition:
+    """Large errors cost most, and forecasts should add up."""
+    return e**2, Mean()
+
+
+@entry("MAE")
+def mae() -> Definition:
+    """Every unit of error costs the same."""
+    return abs(e), Quantile()
+
+
+@entry("MSPE", **NONZERO, percent=True)
+def mspe() -> Definition:
+    """Large percentage errors cost most. Small actuals dominate it."""
+    return (e / y) ** 2, Mean(beta=-2)
+
+
+@entry("MAPE", **NONZERO, percent=True)
+def mape() -> Definition:
+    """Errors count as a share of the actual. Rewards predicting low."""
+    return abs(e / y), Quantile(beta=-1)
+
+
+@entry("MRE", **COUNTS, percent=True)
+def mre() -> Definition:
+    """Errors count as a share of the prediction. Rewards predicting high."""
+    return abs(e) / c, Quantile(beta=1)
+
+
+@entry("RMSE", root=True)
+def rmse() -> Definition:
+    """MSE in the unit of the data."""
+    return mse()
+
+
+@entry("RMSPE", **NONZERO, root=True, percent=True)
+def rmspe() -> Definition:
+    """MSPE as a percentage."""
+    return mspe()
+
+
+@entry("MSRE", **COUNTS, percent=True)
+def msre() -> Definition:
+    """Large errors relative to the prediction cost most."""
+    return (e / c) ** 2, Mean(beta=1)
+
+
+@entry("WAPE", divisor=abs(y), percent=True)
+def wape() -> Definition:
+    """Total error as a share of total actuals. Accepts zeros."""
+    return mae()
+
+
+@entry("MASE", "(2)")
+def mase(scale: float) -> Definition:
+    """MAE against a naive forecast's MAE, given as `scale`."""
+    require(scale > 0, "scale must be positive")
+    return mae()[0] / scale, Quantile()
+
+
+@entry("RMSSE", "(2)", root=True)
+def rmsse(scale: float) -> Definition:
+    """RMSE against a naive forecast's RMSE, given as `scale`."""
+    require(scale > 0, "scale must be positive")
+    return (e / scale) ** 2, Mean()
+
+
+@entry("sMAPE", percent=True)
+def smape() -> Definition:
+    """A percentage error between 0 and 200%, as in the M3 competition. 0/0 counts as 0."""
+    size = abs(y) + abs(c)
+    return where(size > 0, 2 * abs(e) / size, 0), DataPoint()
+
+
+@entry("MAAPE")
+def maape() -> Definition:
+    """A bounded MAPE, in radians, that accepts zero actuals."""
+    return np.arctan2(abs(e), abs(y)), DataPoint()
+
+
+@entry("MSLE", **SHIFTED)
+def msle() -> Definition:
+    """Ratios matter, and actuals can be zero."""
+    return (np.log1p(y) - np.log1p(c)) ** 2, Mean(link=LOG1P)
+
+
+@entry("RMSLE", **SHIFTED, root=True)
+def rmsle() -> Definition:
+    """The root of MSLE."""
+    return msle()
+
+
+@entry("abs_log_error", **POSITIVE)
+def abs_log_error() -> Definition:
+    """Twice too high is as bad as twice too low."""
+    return abs(np.log(y / c)), Quantile(link=LOG)
+
+
+@entry("squared_log_ratio", **POSITIVE)
+def squared_log_ratio() -> Definition:
+    """The loss of a model trained on log y."""
+    return np.log(y / c) ** 2, Mean(link=LOG)
+
+
+@entry("qerror", **POSITIVE)
+def qerror() -> Definition:
+    """The factor by which a prediction is off, as in query planning. Perfect is 1."""
+    return np.maximum(y / c, c / y), RatioBalance()
+
+
+@entry("pinball", "(0.9)")
+def pinball(tau: float = 0.5) -> Definition:
+    """The actual should fall below the prediction a share `tau` of the time."""
+    require(0 < tau < 1, "tau must be between 0 and 1")
+    return newsvendor(tau, 1 - tau)[0], Quantile(tau)
+
+
+@entry("newsvendor", "(3, 1)")
+def newsvendor(u: float, o: float) -> Definition:
+    """Each unit short costs `u`, and each unit over costs `o`."""
+    require(u > 0 and o > 0 and 0 < u / (u + o) < 1, "the costs u and o must be positive")
+    return np.maximum(u * e, -o * e), Quantile(u / (u + o))
+
+
+@entry("expectile", "(0.8)")
+def expectile(tau: float = 0.5) -> Definition:
+    """Squared error that weighs shortfalls by `tau` and overshoots by 1 - `tau`."""
+    require(0 < tau < 1, "tau must be between 0 and 1")
+    return abs((y <= c) - tau) * e**2, Expectile(tau)
+
+
+@entry("huber", "(1.5)")
+def huber(delta: float = 1.0) -> Definition:
+    """Squared error up to `delta` and absolute error beyond, so outliers count less."""
+    require(delta > 0, "delta must be positive")
+    squared_part = np.minimum(abs(e), delta)
+    return squared_part * (abs(e) - squared_part / 2), Huber(delta)
+
+
+@entry("logcosh")
+def logcosh() -> Definition:
+    """log(cosh(y - c)): a smooth Huber loss."""
+    curved = np.minimum(abs(e), 20)  # straight beyond, and spelled so that tiny errors keep their digits
+    growth = np.expm1(curved)
+    return np.log1p(growth**2 / (2 + 2 * growth)) + (abs(e) - curved), LogCosh()
+
+
+@entry("linex", "(0.5)")
+def linex(a: float) -> Definition:
+    """One side costs exponentially: over-prediction if `a` is positive."""
+    require(a != 0, "a must not be 0")
+    return np.expm1(-a * e) + a * e, Exponential(a)
+
+
+@entry("poisson", **COUNTS)
+def poisson() -> Definition:
+    """Deviance for counts."""
+    return 2 * (where(y > 0, y * np.log(y / c), 0) - e), Mean()
+
+
+@entry("qlike", **POSITIVE)
+def qlike() -> Definition:
+    """Variance forecasts; relative errors that still reward the mean."""
+    return y / c - np.log(y / c) - 1, Mean()
+
+
+@entry("gamma", **POSITIVE)
+def gamma() -> Definition:
+    """Deviance for positive amounts such as claim sizes."""
+    return 2 * qlike()[0], Mean()
+
+
+@entry(
+    "tweedie",
+    "(1.5)",
+    actuals=lambda power: "real" if power == 0 else "nonnegative" if power < 2 else "positive",
+    predictions=lambda power: "real" if power == 0 else "positive",
+)
+def tweedie(power: float = 1.5) -> Definition:
+    """Deviance for amounts with many zeros (`power` between 1 and 2)."""
+    if power in (0, 1, 2):
+        return (mse, poisson, gamma)[int(power)]()
+    one, two = 1 - power, 2 - power
+    return 2 * (where(y > 0, y**two / (one * two) - y * c**one / one, 0) + c**two / two), Mean()
+
+
+@entry("beta_median", "(-0.5)", **POSITIVE, percent=True)
+def beta_median(beta: float) -> Definition:
+    """The family from MAPE (`beta` = -1) to MRE (`beta` = 1)."""
+    require(beta != 0, "beta must not be 0, where the loss is always 0; use abs_log_error")
+    return abs(1 - (y / c) ** beta), Quantile(beta=beta)
+
+
+@entry("power_weighted", "(-1)", actuals=Domain.POSITIVE)
+def power_weighted(beta: float) -> Definition:
+    """The family from MSPE (`beta` = -2) to MSE (`beta` = 0) and beyond."""
+    return y**beta * e**2, Mean(beta=beta)
+
+
+@entry("within_pct", "(0.1)", percent=True)
+def within_pct(tolerance: float = 0.1) -> Definition:
+    """The share of rows missed by more than `tolerance`. PPE10 is 1 minus this at 0.1."""
+    require(0 < tolerance < 1, "tolerance must be between 0 and 1")
+    window = Window(relative=tolerance)
+    return abs(e) > window.reach(y), window
+
+
+@entry("within", "(0.5)", percent=True)
+def within(d: float) -> Definition:
+    """The share of rows missed by more than `d` units."""
+    require(d > 0, "d must be positive")
+    window = Window(absolute=d)
+    return abs(e) > window.reach(y), window

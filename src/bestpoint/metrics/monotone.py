@@ -1,0 +1,52 @@
+"""The exact monotone fit of actuals to predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from bestpoint.inputs import Domain, Floats, Ints, Policy, checked, floats, select
+from bestpoint.metrics import specs
+from bestpoint.metrics.sample import Sample
+from bestpoint.metrics.specs import MetricLike
+
+
+def isotonic(
+    y_true: Any,
+    y_pred: Any,
+    metric: MetricLike,
+    *,
+    sample_weight: Any = None,
+    zeros: str = "raise",
+    missing: str = "raise",
+    data: Any = None,
+) -> Floats:
+    """The non-decreasing function of `y_pred` that scores best on these rows, in the rows' order.
+
+    Equal predictions get equal values. A skipped row gets the fit at its prediction, or NaN if it has none.
+
+    >>> isotonic([1, 6, 2, 9], [1, 2, 3, 4], "mape")
+    array([1., 2., 2., 9.])
+    """
+    judge = specs.metric(metric)
+    domains = (judge.actuals, Domain.REAL)
+    y, p, w, kept, skipped = checked(
+        y_true, y_pred, sample_weight, domains, judge.label, Policy(zeros, missing), data
+    )
+    sample, order = by_prediction(y, p, w)
+    levels = judge.isotonic(sample)
+    fit = np.empty(len(y))
+    fit[order] = levels if sample.runs == len(y) else sample.spread(levels)
+    if not skipped:
+        return fit
+    every = floats(select(data, y_pred), "y_pred")
+    whole = np.where(np.isnan(every), np.nan, np.interp(every, p[order[sample.starts[:-1]]], levels))
+    whole[kept] = fit
+    return whole
+
+
+def by_prediction(y: Floats, p: Floats, w: Floats | None) -> tuple[Sample, Ints]:
+    """The rows in order of prediction, one run for each distinct prediction; and that order."""
+    order = p.argsort()
+    ordered = p[order]
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return Sample(y[order], None if w is None else w[order], starts, ordered), order
