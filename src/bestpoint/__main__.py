@@ -1,0 +1,3 @@
+from bestpoint.cli.app import main
+
+main()

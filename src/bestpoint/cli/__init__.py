@@ -1,0 +1,1 @@
+"""The `bestpoint` command: arguments and printing around the library and `bestpoint.files`."""

@@ -1,0 +1,25 @@
+"""Write a file again with its calibrated forecasts."""
+
+from typing import TYPE_CHECKING
+
+from bestpoint.cli.printing import progress
+from bestpoint.files.columns import Columns
+from bestpoint.files.table import Frame
+from bestpoint.files.writing import write_extended
+
+if TYPE_CHECKING:
+    from bestpoint.calibration import Calibrator
+
+
+def calibrated(calibrator: "Calibrator", frame: Frame, pred: str) -> Frame:
+    """The one column "calibrated", row for row. `frame` has the calibrator's groups and features by name."""
+    inputs = dict.fromkeys([pred, *calibrator.columns.groups, *calibrator.columns.features])
+    result: Frame = calibrator.transform(frame.select(*inputs), pred).select("calibrated")
+    return result
+
+
+def write_calibrated(output: str, columns: Columns, values: Frame) -> str:
+    """Write the table, and return the sentence that says so."""
+    with progress(f"Writing {output}", long=columns.table.streamed):
+        (name,) = write_extended(output, columns, values)
+    return f'Wrote {output}: your table, plus the column "{name}".'

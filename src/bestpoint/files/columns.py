@@ -1,0 +1,80 @@
+"""The columns that a command needs, as numbers, labels and times, row for row with the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.files.dates import read_times
+from bestpoint.files.options import ReadOptions
+from bestpoint.files.quantities import Quantities
+from bestpoint.files.table import Frame, Table
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`frame` has a row for each of the table's. A row that is not data, such as a total, has no numbers."""
+
+    table: Table
+    frame: Frame  # lazy when the table is streamed
+    decimal: str | None = None  # the mark that the file uses, if it shows one
+    notes: Sequence[str] = ()
+
+
+def read_columns(
+    table: Table,
+    options: ReadOptions,
+    *,
+    numbers: Sequence[str],
+    gaps: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    features: Sequence[str] = (),
+    time: Sequence[str] = (),
+) -> Columns:
+    """Read columns by their `table.names`.
+
+    `numbers` must be numbers or blank; in those also named in `gaps`, NA and its like count as blank.
+    `features` become numbers if they can and labels if not. The `time` columns, such as year and month,
+    are read together into the column `time_name(time)`.
+    """
+    columns = {name: _label(table, name) for name in (*labels, *features)}
+    try:
+        quantities = Quantities(table, options, numbers, gaps)
+        columns |= quantities.columns
+        for name in features:
+            if name not in (*numbers, *labels) and (feature := quantities.feature(name)) is not None:
+                columns[name] = feature
+        if time:
+            columns[time_name(time)] = _time(table, time, options, quantities)
+    except RowError as error:
+        raise table.refusal(error) from None
+    frame = table.cells.select(column.alias(name) for name, column in columns.items())
+    return Columns(table, frame if table.streamed else frame.collect(), quantities.mark, quantities.notes)
+
+
+def time_name(time: Sequence[str]) -> str:
+    """A name apart from the file's own, since the same column may be a group or a feature too."""
+    return " + ".join(time) + " "
+
+
+def _label(table: Table, name: str) -> pl.Expr:
+    if table.typed_by_hand:
+        return pl.col(name).str.normalize("NFC").str.strip_chars().replace("", None)
+    return pl.col(name)
+
+
+def _time(table: Table, names: Sequence[str], options: ReadOptions, quantities: Quantities) -> pl.Expr:
+    dtype = table.cells.collect_schema()[names[0]]
+    if len(names) == 1 and (dtype.is_numeric() or dtype.is_temporal()):
+        return pl.col(names[0])
+    text = pl.concat_str([pl.col(name).cast(pl.String) for name in names], separator=" ")
+    text = text.alias(time_name(names).strip())
+    if not table.streamed:
+        return pl.lit(read_times(quantities.in_data_rows(table.column(text)), options.dates))
+    distinct = table.column(text.unique()).sort()
+    try:
+        return text.replace_strict(distinct, read_times(distinct, options.dates))
+    except RowError as error:  # its count and position are among the distinct values, so they are left out
+        problem = error.problem.removesuffix(",")
+        raise InputError(f'{table.name}: column "{error.column}" {problem}. {error.advice}') from None

@@ -1,0 +1,97 @@
+"""Find the header row, and the columns in it."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bestpoint.errors import InputError
+
+HEADER_WITHIN = 100  # rows
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column that a command needs: the one called `name`, or else the one with an `obvious` header."""
+
+    option: str
+    name: str | None = None
+    obvious: Sequence[str] = ()  # patterns for a plain header, the surest first
+
+    def positions(self, header: Sequence[str]) -> list[int]:
+        if self.name is not None:
+            for spelling in (str, _folded, _plain):
+                key = spelling(self.name)
+                if key and (found := [i for i, cell in enumerate(header) if spelling(cell) == key]):
+                    return found
+            return []
+        bare = [_plain(re.sub(r"[(\[].*?[)\]]", "", _folded(cell))) for cell in header]  # without "(EUR)"
+        for pattern in self.obvious:
+            if found := [i for i, cell in enumerate(bare) if re.fullmatch(pattern, cell)]:
+                return found
+        return []
+
+    def position(self, file: str, header: Sequence[str]) -> int:
+        names = column_names(header)
+        found = self.positions(header) or self.positions(names)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"{file}: {self.option} could mean {listed([names[i] for i in found])}. "
+                + (f"Choose with {self.option} COLUMN." if self.name is None else "Rename one of them.")
+            )
+        if self.name is None:
+            problem = f"no column is clearly the one for {self.option}. Name it with {self.option} COLUMN."
+        else:
+            close = difflib.get_close_matches(self.name, names, n=1)
+            problem = f'there is no column "{self.name}" for {self.option}.'
+            problem += f' Did you mean "{close[0]}"?' if close else ""
+        raise InputError(f"{file}: {problem} The columns are {listed(names)}.")
+
+
+def count_wanted(row: Sequence[str], wanted: Sequence[Wanted]) -> int:
+    return sum(bool(column.positions(row)) for column in wanted)
+
+
+def header_position(file: str, rows: Sequence[Sequence[str]], wanted: Sequence[Wanted]) -> int:
+    """The first row with the most wanted names. Among equals, a title loses by filling few cells."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:HEADER_WITHIN]]
+    widest = max(filled, default=0)
+    if not widest:
+        raise InputError(f"{file} is empty.")
+    best, best_rank = 0, (-1, False)
+    for position, count in enumerate(filled):
+        rank = (count_wanted(rows[position], wanted), 2 * count > widest)
+        if rank > best_rank:
+            best, best_rank = position, rank
+        if rank == (len(wanted), True):
+            break
+    return best
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """One distinct name for each header cell."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, start=1):
+        name = cell.strip()
+        if re.fullmatch(r"|\*|\^.*\$", name):  # Polars would take the last two for patterns
+            name = f"column {number}"
+        while name in names:
+            name += f" (column {number})"
+        names[name] = None
+    return list(names)
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.\-\ufeff\u200b]", "", _folded(name))
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more

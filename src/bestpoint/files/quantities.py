@@ -1,0 +1,146 @@
+"""The number columns of one table, which share a decimal mark and the rows that are not data."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from bestpoint.errors import InputError
+from bestpoint.files.numbers import OTHER_MARK, SETTLE, read_numbers, shown_mark, tidy, unshown_mark
+from bestpoint.files.options import ReadOptions
+from bestpoint.files.table import Table, cell_error
+from bestpoint.files.totals import total_rows
+
+GAP = r"(?i)^(?:#?n/?a|#nv|nan|null|none|<na>)$"  # what programs write for a value that is not known
+
+
+class Quantities:
+    """Reads `names` when made, and holds them in `columns`."""
+
+    def __init__(self, table: Table, options: ReadOptions, names: Sequence[str], gaps: Sequence[str]) -> None:
+        self.table, self.options, self.schema = table, options, table.cells.collect_schema()
+        self.notes: list[str] = []
+        self.columns = {name: self._stored(name) for name in names if self.schema[name] != pl.String}
+        texts = {name: self._text(name) for name in names if name not in self.columns}
+        marks = {name: options.decimal or shown_mark(text) for name, text in texts.items()}
+        shown = set(marks.values()) - {None}
+        self.mark = shown.pop() if len(shown) == 1 else None
+        marks = {name: marks[name] or unshown_mark(text, self._likely_mark) for name, text in texts.items()}
+        self.values = {name: self._read(text, str(marks[name])) for name, text in texts.items()}
+        aside = self._units_row(texts) + self._totals() if table.typed_by_hand and texts else []
+        for name, text in texts.items():
+            if aside:
+                text, self.values[name] = (
+                    cells.clone().scatter(aside, None) for cells in (text, self.values[name])
+                )
+            self._check(text, self.values[name], str(marks[name]), name in gaps)
+            self.columns[name] = pl.lit(self.values[name])
+
+    def feature(self, name: str) -> pl.Expr | None:
+        """The column as numbers, or None when it holds categories."""
+        if not self.table.typed_by_hand:
+            return self._stored(name) if self.schema[name].is_numeric() else None
+        text = self.in_data_rows(self._text(name))
+        if text.str.contains(r"^\s*0[0-9]").any():  # codes such as 007
+            return None
+        mark = self.options.decimal or shown_mark(text)
+        values = self._read(text, mark or ".")
+        if (words := _unread(text, values, gaps=True)).any():
+            if words.sum() < values.count() / 10 and values.n_unique() > 50:
+                advice = "The whole column is therefore used as categories, not as amounts."
+                self._note(text, words, "has text, {},", advice)
+            return None
+        return pl.lit(values if mark else self._read(text, unshown_mark(text, self._likely_mark)))
+
+    def in_data_rows(self, text: pl.Series) -> pl.Series:
+        """`text` without its cells in rows that have no number, such as a footnote."""
+        if not self.table.typed_by_hand or not self.values:
+            return text
+        empty = pl.DataFrame(self.values).select(pl.all_horizontal(pl.all().is_null())).to_series()
+        return text.set(empty, None) if empty.any() else text
+
+    @property
+    def _likely_mark(self) -> str | None:
+        """Where the decimal mark is a comma, spreadsheets do not separate cells with one."""
+        return self.mark or ("." if self.table.csv and self.table.csv.separator == "," else None)
+
+    def _stored(self, name: str) -> pl.Expr:
+        if not self.schema[name].is_numeric() and self.schema[name] != pl.Null:
+            raise InputError(
+                f'{self.table.name}: column "{name}" holds {self.schema[name]} values, not numbers.'
+            )
+        return pl.col(name).cast(pl.Float64).fill_nan(None)
+
+    def _text(self, name: str) -> pl.Series:
+        """The cells that still have to be read: in a workbook, those that it does not hold as numbers."""
+        text = self.table.column(pl.col(name))
+        return text.set(self.table.stored_numbers(name).is_not_null(), None) if self.table.sheet else text
+
+    def _read(self, text: pl.Series, mark: str) -> pl.Series:
+        values = read_numbers(text, mark)
+        return values.fill_null(self.table.stored_numbers(text.name)) if self.table.sheet else values
+
+    def _units_row(self, texts: dict[str, pl.Series]) -> list[int]:
+        """The row under the header, if it has a word such as "pcs" for each number column."""
+        cells = pl.concat([text.head(1) for text in texts.values()]).str.strip_chars()
+        is_unit = (
+            (cells != "") & ~cells.str.contains(GAP) & ~cells.str.contains(r"(?i)^#\w|^[^(\[]*\d|^-?inf")
+        )
+        if len(cells) < len(texts) or not is_unit.fill_null(False).all():
+            return []
+        self.notes.append(f"Took {self.table.place(0)} for a row of units ({', '.join(cells)}), not data.")
+        return [0]
+
+    def _totals(self) -> list[int]:
+        if self.options.totals == "keep":
+            return []
+        labels = self.table.cells.drop(*self.values).collect()
+        rows = total_rows(labels, list(self.values.values()))
+        rows = rows.filter(
+            pl.DataFrame(self.values)[rows].select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        )
+        if rows.is_empty():
+            return []
+        label = " ".join(cell.strip() for cell in labels.row(rows[0]) if cell)[:40]
+        first = self.table.place(rows[0]) + (f' ("{label}")' if label else "")
+        which = (
+            f"{first} looks like a total"
+            if len(rows) == 1
+            else f"{len(rows):,} rows look like totals, first {first}"
+        )
+        if self.options.totals != "skip":
+            raise InputError(
+                f"{self.table.name}: {which}. A total would count its rows twice. "
+                "Leave such rows out with --totals skip, or use them as data with --totals keep."
+            )
+        self.notes.append(f"Left out: {which}.")
+        return rows.to_list()
+
+    def _check(self, text: pl.Series, values: pl.Series, mark: str, gaps: bool) -> None:
+        """Refuse the cells that hold something and gave no number."""
+        if not values.null_count() or not (unread := _unread(text, values, gaps=gaps)).any():
+            return
+        other = read_numbers(text.set(~unread, None), OTHER_MARK[mark]).is_not_null()
+        if other.any():  # skipping these would lose real numbers
+            advice = "Write all of the column's numbers with the same one." + (
+                f" {SETTLE}" if self.options.decimal else ""
+            )
+            raise cell_error(
+                text, other, f'has the decimal mark "{mark}" and a number that does not fit it, {{}},', advice
+            )
+        problem = "has a cell that is not a number, {},"
+        if self.options.missing != "skip":
+            raise cell_error(
+                text, unread, problem, "Correct it, or treat such cells as empty with --missing skip."
+            )
+        self._note(text, unread, problem, "Such cells count as empty.")
+
+    def _note(self, text: pl.Series, cells: pl.Series, problem: str, advice: str) -> None:
+        self.notes.append(self.table.describe(cell_error(text, cells, problem, advice)))
+
+
+def _unread(text: pl.Series, values: pl.Series, *, gaps: bool) -> pl.Series:
+    unread = text.is_not_null() & values.is_null()
+    rows = unread.arg_true()
+    cell = tidy(pl.first())
+    blank = text.gather(rows).to_frame().select((cell == "") | (cell.str.contains(GAP) & gaps)).to_series()
+    return unread.scatter(rows.filter(blank), False)

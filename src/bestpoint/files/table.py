@@ -1,0 +1,95 @@
+"""A file's table, with every cell as it was typed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.files.headers import Wanted
+from bestpoint.wording import counted
+
+Frame = pl.DataFrame | pl.LazyFrame
+
+
+@dataclass(frozen=True)
+class CsvStyle:
+    separator: str = ","
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+    quote: str | None = '"'
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a worksheet knows beyond its cells' text."""
+
+    name: str
+    rows_above: Sequence[Sequence[Any]]  # the titles and the header, each cell in its own type
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`cells` holds every row below the header, empty ones too. They are all text, except in Parquet."""
+
+    name: str
+    cells: pl.LazyFrame
+    header: Sequence[str]
+    titles: Sequence[Sequence[str]] = ()  # the rows above the header
+    csv: CsvStyle | None = None
+    sheet: Sheet | None = None
+    streamed: bool = False  # too large to hold in memory
+
+    @property
+    def names(self) -> list[str]:
+        """The header made fit for a frame: trimmed, with no blank and no repeat."""
+        return self.cells.collect_schema().names()
+
+    @property
+    def typed_by_hand(self) -> bool:
+        return self.csv is not None or self.sheet is not None
+
+    def find(self, wanted: Wanted) -> str:
+        """The name in `cells` of a wanted column."""
+        return self.names[wanted.position(self.name, self.header)]
+
+    def column(self, expression: pl.Expr) -> pl.Series:
+        return self.cells.select(expression).collect().to_series()
+
+    def stored_numbers(self, name: str) -> pl.Series:
+        """The cells of a column that a workbook holds as numbers, and that no decimal mark can change."""
+        index = self.names.index(name)
+        cells = [row[index] for row in self.sheet.rows] if self.sheet else []
+        return pl.Series([cell if type(cell) in (int, float) else None for cell in cells], dtype=pl.Float64)
+
+    def place(self, position: int) -> str:
+        """Where a person finds the row at this position of `cells`."""
+        if not self.typed_by_hand:
+            return f"row {position + 1}"
+        row = len(self.titles) + 2 + position
+        if self.sheet:
+            return f"row {row}"
+        row += sum(cell.count("\n") for cells in (*self.titles, self.header) for cell in cells)
+        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n").sum())
+        return f"line {row + self.cells.head(position).select(breaks).collect().item()}"
+
+    def describe(self, error: RowError) -> str:
+        """Reword an error about positions of `cells` for someone who is looking at the file."""
+        where = "" if error.row is None else f" on {self.place(error.row)}"
+        if error.count > 1 or not where:
+            rows = counted(error.count, "row")
+            where = f" in {rows}, first{where}" if where else f" in {rows}"
+        return f'{self.name}: column "{error.column.strip()}" {error.problem}{where}. {error.advice}'.rstrip()
+
+    def refusal(self, error: RowError) -> InputError:
+        return InputError(self.describe(error))
+
+
+def cell_error(text: pl.Series, faulty: pl.Series, problem: str, advice: str) -> RowError:
+    """The error for the `faulty` cells of a column. `{}` in `problem` stands for the first of them."""
+    positions = faulty.arg_true()
+    cell = " ".join(str(text[positions[0]]).split())
+    shown = cell if len(cell) <= 40 else cell[:37] + "..."
+    return RowError(text.name, problem.format(f'"{shown}"'), len(positions), positions[0], advice)

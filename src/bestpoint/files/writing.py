@@ -1,0 +1,124 @@
+"""Write a table as CSV, xlsx or Parquet, whole or not at all."""
+
+import csv
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from bestpoint.errors import InputError
+from bestpoint.files.columns import Columns
+from bestpoint.files.table import CsvStyle, Frame, Table
+from bestpoint.saving import replacing
+
+FORMATS = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".txt": "csv",
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+
+
+def output_format(path: str | Path) -> str:
+    """csv, xlsx or parquet. Standard output, "-", takes CSV, and so does a name with no ending."""
+    suffix = Path(path).suffix.lower() or ".csv"
+    if suffix not in FORMATS:
+        raise InputError(f"Cannot write {path}. End its name in .csv, .tsv, .xlsx or .parquet.")
+    return FORMATS[suffix]
+
+
+def write_extended(path: str | Path, source: Columns, added: Frame) -> list[str]:
+    """Write the source's table as it was typed, with the columns of `added` beside it, row for row.
+
+    Return the added columns' names. One that the table already has gets a number, so that nothing is lost.
+    """
+    table, taken = source.table, {name.casefold() for name in source.table.names}
+    names = {name: _free(name, taken) for name in added.collect_schema().names()}
+    cells = table.cells
+    if table.typed_by_hand and output_format(path) == "parquet":
+        cells = cells.with_columns(_whole_number_columns(source))
+    cells = pl.concat([cells, added.lazy().rename(names)], how="horizontal")
+    if table.typed_by_hand:
+        filled = table.column(pl.any_horizontal(pl.all().is_not_null())).arg_true()
+        cells = cells.head(filled[-1] + 1 if len(filled) else 0)
+    _write(path, replace(table, cells=cells, header=[*table.header, *names.values()]), source)
+    return list(names.values())
+
+
+def write_table(path: str | Path, frame: Frame, like: Columns) -> None:
+    """Write a new table. As CSV it has the separator, decimal mark and encoding of the file that was read."""
+    names = frame.collect_schema().names()
+    _write(
+        path, Table(str(path), frame.lazy(), names, csv=like.table.csv), replace(like, frame=pl.DataFrame())
+    )
+
+
+def _free(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
+    return next(free for free in (name, *numbered) if free.casefold() not in taken)
+
+
+def _whole_number_columns(source: Columns) -> list[pl.Series]:
+    """The columns that were read as numbers, unless that would lose a cell such as "n/a"."""
+    read = source.frame.lazy().collect()
+    numbers = [read[name] for name in source.table.names if read.schema.get(name) == pl.Float64]
+    return [
+        column for column in numbers if column.count() == source.table.column(pl.col(column.name)).count()
+    ]
+
+
+def _write(path: str | Path, table: Table, source: Columns) -> None:
+    kind = output_format(path)
+    with _opened(path) as file:
+        if kind == "parquet":
+            table.cells.sink_parquet(file)
+        elif kind == "xlsx":
+            from bestpoint.files.xlsx import write_xlsx
+
+            write_xlsx(file, table, source.frame)
+        else:
+            style = _csv_style(Path(path), table)
+            mark = source.decimal or ("," if style.separator == ";" else ".")
+            _write_csv(file, table, style, "." if table.sheet else mark)
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[IO[bytes]]:
+    if str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as draft, draft.open("wb") as file:
+            yield file
+
+
+def _csv_style(path: Path, table: Table) -> CsvStyle:
+    # Excel takes a CSV for UTF-8 only when it starts with a byte order mark.
+    style = table.csv or CsvStyle(encoding="utf-8-sig" if table.sheet and str(path) != "-" else "utf-8")
+    if path.suffix.lower() == ".tsv":
+        return replace(style, separator="\t")
+    return style
+
+
+def _write_csv(file: IO[bytes], table: Table, style: CsvStyle, mark: str) -> None:
+    text = io.TextIOWrapper(file, encoding=style.encoding, newline="")
+    try:
+        head: Sequence[Sequence[str]] = [*table.titles, table.header]
+        csv.writer(text, delimiter=style.separator, lineterminator=style.line_end).writerows(head)
+        for batch in table.cells.collect_batches(chunk_size=500_000):
+            rows = batch.write_csv(
+                include_header=False,
+                separator=style.separator,
+                line_terminator=style.line_end,
+                decimal_comma=mark == ",",
+            )
+            text.write(rows)
+    finally:
+        text.detach()  # the caller closes the file, or leaves standard output open
