@@ -1,0 +1,147 @@
+"""Scores of lazy frames, and scores by group."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from bestpoint.engines.frames import Lazy
+from bestpoint.engines.groups import Frame, as_frame, sum_by
+from bestpoint.engines.summaries import ROWS, LazyRows, W
+from bestpoint.errors import InputError, MetricError, StorageError
+from bestpoint.formula import C, Expr, Y, node, substitute
+from bestpoint.inputs import Floats, Policy, checked
+from bestpoint.metrics import Metric
+from bestpoint.metrics.scores import SAFE, Score, finish, safe_units
+from bestpoint.parallel import blocks, map_blocks
+from bestpoint.wording import counted
+
+
+class Totals(NamedTuple):
+    """For each group: the sums that `finish` takes, in `unit`s, and the count of rows."""
+
+    groups: Frame | None
+    sums: list[Floats]
+    rows: Floats
+    skipped: dict[str, int]
+    unit: float
+
+
+def lazy_totals(
+    metric: Metric, frame: Lazy, columns: Sequence[Any], groups: Sequence[str], policy: Policy
+) -> Totals:
+    rows = LazyRows.of(frame, columns, metric.domains, metric.label, policy)
+    keys = {f"group{position}": name for position, name in enumerate(groups)}
+    terms = {"loss": metric.loss.formula} | ({} if metric.divisor is None else {"divisor": metric.divisor})
+
+    def total(unit: float, weight_unit: float) -> Totals:
+        sums = {name: substitute(term, y=_over(Y, unit), c=_over(C, unit)) for name, term in terms.items()}
+        if rows.weighted:
+            weight = _over(W, weight_unit)
+            sums = {name: term * weight for name, term in sums.items()} | {"weight": weight}
+        try:
+            screened = rows.screened(keys, sums)
+        except StorageError as error:
+            raise MetricError(f"This engine cannot compute {metric.label}. {error}") from error
+        summary = rows.summarise(
+            screened, keys, [nw.col(*sums).sum(), nw.col("loss").count().alias("defined")]
+        )
+        parts = [summary.numbers(name) for name in (*sums, *([] if rows.weighted else [ROWS]), ROWS)]
+        parts[0][summary.numbers("defined") < parts[-1]] = np.nan  # Dask's sum passes over NaN
+        if not keys:
+            found, parts = None, [part.sum(keepdims=True) for part in parts]
+        else:
+            found, parts = sum_by(summary.table.select(*keys).rename(keys), parts)
+        return Totals(found, parts[:-1], parts[-1], summary.skipped, unit)
+
+    def extremes() -> tuple[float, float]:
+        screened = rows.screened({}, {"size": node("maximum", abs(Y), abs(C))})
+        summary = rows.summarise(screened, [], [nw.col("size", *(["w"] if rows.weighted else [])).max()])
+        return summary.numbers("size").max(), summary.numbers("w").max() if rows.weighted else 1.0
+
+    return _in_safe_units(metric, total, extremes)
+
+
+def memory_totals(
+    metric: Metric, data: Any, columns: Sequence[Any], groups: Mapping[str, Any], policy: Policy
+) -> Totals:
+    actuals, predictions, weights = columns
+    y, c, w, kept, skipped = checked(
+        actuals, predictions, weights, metric.domains, metric.label, policy, data, groups
+    )
+    keys = as_frame(groups, data)
+
+    def in_place(values: Floats | None) -> Floats | None:
+        """Skipped rows count for nothing, and still name their group."""
+        if not skipped:
+            return values
+        spread = np.zeros(len(keys))
+        spread[kept] = 1 if values is None else values
+        return spread
+
+    def total(unit: float, _: float) -> Totals:
+        values = np.empty((len(metric.terms), len(y)))
+
+        @np.errstate(all="ignore")
+        def fill(rows: slice) -> None:
+            pair = {"y": y[rows], "c": c[rows]} if unit == 1 else {"y": y[rows] / unit, "c": c[rows] / unit}
+            for term, out in zip(metric.terms, values[:, rows], strict=True):
+                out[:] = term(**pair) if w is None else term(**pair) * w[rows]
+
+        map_blocks(fill, blocks(len(y)))
+        found, sums = sum_by(keys, [in_place(part) for part in (*values, *([] if w is None else [w]), None)])
+        return Totals(found, sums if w is None else sums[:-1], sums[-1], skipped, unit)
+
+    return _in_safe_units(metric, total, lambda: (max(abs(y).max(), abs(c).max()), 1.0))
+
+
+def _over(value: Expr, unit: float) -> Expr:
+    return value if unit == 1 else value / unit
+
+
+@np.errstate(all="ignore")
+def _in_safe_units(
+    metric: Metric, total: Callable[[float, float], Totals], extremes: Callable[[], tuple[float, float]]
+) -> Totals:
+    """One pass, unless its sums may have overflowed or vanished."""
+    totals = total(1.0, 1.0)
+    telling = totals.sums if metric.loss.degree else totals.sums[-1:]
+    if all(1 / SAFE < abs(sums.sum()) < SAFE for sums in telling):
+        return totals
+    units = safe_units(metric, *extremes())
+    return totals if units == (1, 1) else total(*units)
+
+
+def as_score(metric: Metric, totals: Totals) -> Score:
+    value = finish(metric, [float(sums[0]) for sums in totals.sums], totals.unit)
+    return Score.over(value, int(totals.rows[0]), totals.skipped)
+
+
+def as_table(metric: Metric, totals: Totals, policy: Policy) -> Any:
+    """The groups with their "value" and "rows". The value is missing where nothing is left to score."""
+    groups = totals.groups
+    assert groups is not None
+    scored = totals.rows > 0
+    if metric.divisor is not None:
+        all_zero = scored & (totals.sums[1] == 0)
+        if all_zero.any() and policy.zeros == "raise":
+            first = ", ".join(map(repr, groups.row(int(all_zero.argmax()))))
+            raise InputError(
+                f"{metric.label} divides by the actuals' total, which is zero in "
+                f"{counted(int(all_zero.sum()), 'group')}, first in {first}. "
+                'Leave them unscored with zeros="skip", or use MAE.'
+            )
+        scored &= ~all_zero
+    sums = [column[scored] for column in totals.sums]
+    with np.errstate(all="ignore"):
+        scores = metric.finish(*[column / sums[-1] for column in sums[:-1]])
+    if totals.unit != 1 or not np.isfinite(scores).all():
+        scores = [finish(metric, list(map(float, row)), totals.unit) for row in zip(*sums, strict=True)]
+    values = np.full(len(groups), np.nan)
+    values[scored] = scores
+    backend = groups.implementation
+    return groups.with_columns(
+        nw.new_series("value", values, backend=backend).fill_nan(None),
+        nw.new_series("rows", totals.rows.astype(np.int64), backend=backend),
+    ).to_native()

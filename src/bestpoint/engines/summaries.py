@@ -1,0 +1,86 @@
+"""One pass over a lazy frame that applies the rules for input and sums formulas by key."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import narwhals.stable.v2 as nw
+
+from bestpoint.engines import column_names
+from bestpoint.engines.frames import Lazy, derive, require_numbers
+from bestpoint.errors import RowError
+from bestpoint.formula import Expr, substitute, variable
+from bestpoint.inputs import Domain, Floats, Mask, Policy, Rule, floats
+from bestpoint.inputs.screening import is_nan, pair_rules, paired, require_rows
+
+ROLES = ("y", "c", "w")
+W = variable("w")
+FAULT, ROWS = "fault", "rows"
+
+
+class Summary(NamedTuple):
+    """A row for each key and each reason to skip, if any. Sums mean something only where `kept`."""
+
+    table: nw.DataFrame[Any]
+    kept: Mask
+    skipped: dict[str, int]
+
+    def numbers(self, name: str) -> Floats:
+        """A column of the table, with 0 for rows that were skipped."""
+        values = floats(self.table[name].to_numpy(), name).copy()
+        values[~self.kept] = 0
+        return values
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """Actuals, predictions and perhaps weights on an engine. Formulas know them as y, c and w."""
+
+    frame: Lazy
+    roles: dict[str, Expr]
+    rules: list[tuple[str, Rule]]
+
+    @classmethod
+    def of(
+        cls, frame: Lazy, columns: Sequence[Any], domains: tuple[Domain, Domain], label: str, policy: Policy
+    ) -> Self:
+        """`columns` names the actuals, the predictions, and the weights or None."""
+        arguments = paired(columns[0], columns[1], columns[2], None)
+        given = column_names(frame, list(arguments.values()))
+        require_numbers(frame, given)
+        names = list(arguments) if len(set(given)) < len(given) else given
+        rules = pair_rules(names, domains, label, policy)
+        roles = dict(zip(ROLES, map(variable, given), strict=False))
+        return cls(frame, roles, [(ROLES[names.index(rule.column)], rule) for rule in rules])
+
+    @property
+    def weighted(self) -> bool:
+        return "w" in self.roles
+
+    def screened(self, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Lazy:
+        """As `derive`, with y, c and w, and the number of the first rule that each row breaks, or 0."""
+        computed = {name: substitute(formula, **self.roles) for name, formula in formulas.items()}
+        fault: nw.Expr = nw.lit(0, nw.Int8)
+        for number, (name, rule) in reversed(list(enumerate(self.rules, start=1))):
+            column = nw.col(name)
+            # Engines disagree on whether NaN equals itself, and on whether it is null.
+            broken = column.is_null() | column.is_nan() if rule.breaks is is_nan else rule.breaks(column)
+            fault = nw.when(broken).then(nw.lit(number, nw.Int8)).otherwise(fault)
+        return derive(self.frame, kept, self.roles | computed).with_columns(fault.alias(FAULT))
+
+    def summarise(self, screened: Lazy, keys: Iterable[str], aggregates: Sequence[nw.Expr]) -> Summary:
+        """Collect `aggregates` and the count of rows by `keys`, or refuse the rows as the gate would."""
+        table = collect(screened.group_by(*keys, FAULT).agg(*aggregates, nw.len().alias(ROWS)))
+        faults, rows = table[FAULT].to_numpy(), table[ROWS].to_numpy()
+        skipped: dict[str, int] = {}
+        for number, (_, rule) in enumerate(self.rules, start=1):
+            if count := int(rows[faults == number].sum(dtype=int)):
+                if rule.skip_as is None:
+                    raise RowError(rule.column, rule.problem, count, None, rule.advice)
+                skipped[rule.skip_as] = skipped.get(rule.skip_as, 0) + count
+        require_rows(int((faults == 0).sum()), skipped)
+        return Summary(table, faults == 0, skipped)
+
+
+def collect(frame: Lazy) -> nw.DataFrame[Any]:
+    return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
