@@ -21,10 +21,11 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsysbinary):
-    """Run `bestpoint ARGS` in this process, in the test's own folder."""
+    """Run `bestpoint ARGS` here, in the test's own folder. A lone argument is split at spaces."""
     monkeypatch.chdir(tmp_path)
 
     def run(*args, stdin=b""):
+        args = args[0].split() if len(args) == 1 else args
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it
         with pytest.raises(SystemExit) as ended:

@@ -1,5 +1,6 @@
 """The program: finds the commands and runs one."""
 
+import gc
 import inspect
 import io
 import pkgutil
@@ -18,6 +19,7 @@ from bestpoint.cli.source import Source
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    gc.set_threshold(200_000)  # a short run is mostly imports, which leave no garbage worth looking for
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(

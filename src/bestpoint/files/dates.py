@@ -1,10 +1,12 @@
 """The time column as people type it: dates, months, quarters, weeks and period numbers."""
 
+import re
+
 import polars as pl
 
 from bestpoint.errors import InputError
 from bestpoint.files.numbers import tidy
-from bestpoint.files.table import cell_error
+from bestpoint.files.table import cell_error, mapped
 
 # Dates are compared with these after `_dashed`.
 _PLAIN = (
@@ -83,7 +85,7 @@ def _readings(spelled: pl.Series, dates: str | None) -> dict[str, pl.Series]:
 def _formatted(text: pl.Series, pattern: str) -> pl.Series:
     try:
         if "%" in pattern:
-            return text.str.to_datetime(pattern, strict=False)
+            return mapped(text, _parsed(pl.first(), pattern))
     except pl.exceptions.PolarsError:
         pass
     raise InputError(f'--dates "{pattern}" is not {", ".join(_ORDERS)}, or a format such as %d.%m.%Y.')
@@ -142,7 +144,7 @@ def _dates(text: pl.Series, formats: tuple[str, ...]) -> pl.Series:
     days = cells.select(pl.col("day").unique()).with_columns(dashed=_dashed(pl.col("day")))
 
     dashed = pl.col("dashed")
-    month_and_year = dashed.str.to_datetime("%b-%y", strict=False)
+    month_and_year = _strictly(dashed, "%b-%y")
     # Jan-26 is a month. Jan-01, Jan-02, Jan-03 are more likely days, of a year that is not given.
     monthly = month_and_year.dt.year().n_unique() <= 2 * month_and_year.dt.month().n_unique()
     readings = [_strictly(dashed, pattern) for pattern in (*_PLAIN, *formats)]
@@ -167,4 +169,10 @@ def _strictly(dashed: pl.Expr, pattern: str) -> pl.Expr:
     """Parse only cells that have the digits that `pattern` names, so that 1-2-26 is not in the year 1."""
     shape = pattern.replace("%Y", "[0-9]{4}").replace("%y", "[0-9]{2}").replace("%b", "[a-z]{3}")
     shape = shape.replace("%m", "[0-9]{1,2}").replace("%d", "[0-9]{1,2}")
-    return pl.when(dashed.str.contains(f"^{shape}$")).then(dashed).str.to_datetime(pattern, strict=False)
+    return _parsed(pl.when(dashed.str.contains(f"^{shape}$")).then(dashed), pattern)
+
+
+def _parsed(cell: pl.Expr, pattern: str) -> pl.Expr:
+    if re.search("%[mbB]", pattern) and not re.search("%-?[de]", pattern):  # a month is its first day
+        cell, pattern = cell + " 01", pattern + " %d"
+    return cell.str.to_datetime(pattern, strict=False)

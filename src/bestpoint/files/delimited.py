@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 
 import chardet
-import clevercsv
 import polars as pl
 
 from bestpoint.errors import InputError
@@ -84,7 +83,9 @@ def _encoding(head: bytes, options: ReadOptions) -> str:
 
 
 def _style(head: str, encoding: str, options: ReadOptions) -> CsvStyle:
-    sample = "".join(islice(io.StringIO(head[:50_000], newline=None), HEADER_WITHIN))
+    import clevercsv
+
+    sample = "".join(islice(io.StringIO(head[:50_000], newline=None), HEADER_WITHIN)).replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=options.separator or ",;\t|")
     quotes_are_text = dialect is not None and not dialect.quotechar and '"' in sample  # as in 5" pipe
     line_end = re.search(r"\r\n|\r|\n", head)

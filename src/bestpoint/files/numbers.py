@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from bestpoint.files.table import cell_error
+from bestpoint.files.table import cell_error, mapped
 
 OTHER_MARK = {".": ",", ",": "."}
 SETTLE = "Say which is the decimal mark with --decimal point or --decimal comma."
@@ -38,7 +38,7 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
     cell = pl.first()
     if mark == ",":
         cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
-    numbers = text.to_frame().select(cell.cast(pl.Float64, strict=False)).to_series()
+    numbers = mapped(text, cell.cast(pl.Float64, strict=False))
     if numbers.null_count() > text.null_count():
         dressed = (numbers.is_null() & text.is_not_null()).arg_true()
         numbers = numbers.scatter(dressed, _undress(text.gather(dressed), mark))
@@ -68,33 +68,35 @@ def _undress(text: pl.Series, mark: str) -> pl.Series:
 
 
 def shown_mark(text: pl.Series) -> str | None:
-    """The decimal mark of the first cell that can be read with only one, such as 12,5 or 1,200,000."""
-    start, size = 0, 200
+    """The decimal mark of the first cell that can be read with only one, such as 12,5 or 1,200,000.
+
+    Empty when no cell has a point or a comma, and None when those that have one do not tell.
+    """
+    start, size, marked = 0, 200, False
     while start < len(text):
         block = text.slice(start, size)
         block = block.filter(_has_mark(block))
-        point, comma = (read_numbers(block, mark).is_not_null() for mark in ".,")
-        if len(telling := (point != comma).arg_true()):
-            return "." if point[telling[0]] else ","
+        if len(block):
+            marked = True
+            point, comma = (read_numbers(block, mark).is_not_null() for mark in ".,")
+            if len(telling := (point != comma).arg_true()):
+                return "." if point[telling[0]] else ","
         start, size = start + size, size * 20
-    return None
+    return None if marked else ""
 
 
 def unshown_mark(text: pl.Series, likely: str | None) -> str:
     """The mark for a column in which no cell shows it: the `likely` one, unless that could misread a cell."""
-    marked = _has_mark(text)
-    if not marked.any():
-        return "."
     twofold = read_numbers(text, ".") != read_numbers(text, ",")
     if not twofold.any():
         return "."
     if likely:
         # No program writes both 950 and 1.200 to mean 950.000 and 1.200.
         padded = text.str.contains(rf"{re.escape(likely)}\d\d0").any()
-        if not (padded and (~marked & text.str.contains(r"\d")).any()):
+        if not (padded and (~_has_mark(text) & text.str.contains(r"\d")).any()):
             return likely
     raise cell_error(text, twofold, "has a number that can be read in two ways, {},", SETTLE)
 
 
 def _has_mark(text: pl.Series) -> pl.Series:
-    return text.str.contains_any([".", ",", "．", "，"])
+    return mapped(text, pl.first().str.contains_any([".", ",", "．", "，"]))

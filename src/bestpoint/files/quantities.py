@@ -1,6 +1,7 @@
 """The number columns of one table, which share a decimal mark and the rows that are not data."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -21,18 +22,18 @@ class Quantities:
         self.notes: list[str] = []
         self.columns = {name: self._stored(name) for name in names if self.schema[name] != pl.String}
         texts = {name: self._text(name) for name in names if name not in self.columns}
-        marks = {name: options.decimal or shown_mark(text) for name, text in texts.items()}
-        shown = set(marks.values()) - {None}
-        self.mark = shown.pop() if len(shown) == 1 else None
-        marks = {name: marks[name] or unshown_mark(text, self._likely_mark) for name, text in texts.items()}
-        self.values = {name: self._read(text, str(marks[name])) for name, text in texts.items()}
+        shown = {name: options.decimal or shown_mark(text) for name, text in texts.items()}
+        agreed = set(filter(None, shown.values()))
+        self.mark = agreed.pop() if len(agreed) == 1 else None
+        marks = {name: self._settled(text, shown[name]) for name, text in texts.items()}
+        self.values = {name: self._read(text, marks[name]) for name, text in texts.items()}
         aside = self._units_row(texts) + self._totals() if table.typed_by_hand and texts else []
         for name, text in texts.items():
             if aside:
                 text, self.values[name] = (
                     cells.clone().scatter(aside, None) for cells in (text, self.values[name])
                 )
-            self._check(text, self.values[name], str(marks[name]), name in gaps)
+            self._check(text, self.values[name], marks[name], name in gaps)
             self.columns[name] = pl.lit(self.values[name])
 
     def feature(self, name: str) -> pl.Expr | None:
@@ -49,7 +50,7 @@ class Quantities:
                 advice = "The whole column is therefore used as categories, not as amounts."
                 self._note(text, words, "has text, {},", advice)
             return None
-        return pl.lit(values if mark else self._read(text, unshown_mark(text, self._likely_mark)))
+        return pl.lit(values if mark is not None else self._read(text, self._settled(text, mark)))
 
     def in_data_rows(self, text: pl.Series) -> pl.Series:
         """`text` without its cells in rows that have no number, such as a footnote."""
@@ -58,10 +59,12 @@ class Quantities:
         empty = pl.DataFrame(self.values).select(pl.all_horizontal(pl.all().is_null())).to_series()
         return text.set(empty, None) if empty.any() else text
 
-    @property
-    def _likely_mark(self) -> str | None:
-        """Where the decimal mark is a comma, spreadsheets do not separate cells with one."""
-        return self.mark or ("." if self.table.csv and self.table.csv.separator == "," else None)
+    def _settled(self, text: pl.Series, shown: str | None) -> str:
+        if shown is not None:
+            return shown or "."
+        # Where the decimal mark is a comma, spreadsheets do not separate cells with one.
+        by_commas = self.table.csv and self.table.csv.separator == ","
+        return unshown_mark(text, likely=self.mark or ("." if by_commas else None))
 
     def _stored(self, name: str) -> pl.Expr:
         if not self.schema[name].is_numeric() and self.schema[name] != pl.Null:
@@ -73,11 +76,23 @@ class Quantities:
     def _text(self, name: str) -> pl.Series:
         """The cells that still have to be read: in a workbook, those that it does not hold as numbers."""
         text = self.table.column(pl.col(name))
-        return text.set(self.table.stored_numbers(name).is_not_null(), None) if self.table.sheet else text
+        if self.table.sheet:  # an amount merged down several rows counts once, in the first
+            text = text.set(
+                pl.Series([cell == "" or _is_number(cell) for cell in self._own(name)], dtype=bool), None
+            )
+        return text
 
     def _read(self, text: pl.Series, mark: str) -> pl.Series:
         values = read_numbers(text, mark)
-        return values.fill_null(self.table.stored_numbers(text.name)) if self.table.sheet else values
+        if self.table.sheet:
+            stored = [cell if _is_number(cell) else None for cell in self._own(text.name)]
+            return values.fill_null(pl.Series(stored, dtype=pl.Float64))
+        return values
+
+    def _own(self, name: str) -> list[Any]:
+        """A workbook's column, each cell in its own type."""
+        index = self.table.names.index(name)
+        return [row[index] for row in self.table.sheet.rows] if self.table.sheet else []
 
     def _units_row(self, texts: dict[str, pl.Series]) -> list[int]:
         """The row under the header, if it has a word such as "pcs" for each number column."""
@@ -94,10 +109,7 @@ class Quantities:
         if self.options.totals == "keep":
             return []
         labels = self.table.cells.drop(*self.values).collect()
-        rows = total_rows(labels, list(self.values.values()))
-        rows = rows.filter(
-            pl.DataFrame(self.values)[rows].select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        )
+        rows = total_rows(labels, pl.DataFrame(self.values))
         if rows.is_empty():
             return []
         label = " ".join(cell.strip() for cell in labels.row(rows[0]) if cell)[:40]
@@ -136,6 +148,10 @@ class Quantities:
 
     def _note(self, text: pl.Series, cells: pl.Series, problem: str, advice: str) -> None:
         self.notes.append(self.table.describe(cell_error(text, cells, problem, advice)))
+
+
+def _is_number(cell: Any) -> bool:
+    return type(cell) in (int, float)
 
 
 def _unread(text: pl.Series, values: pl.Series, *, gaps: bool) -> pl.Series:

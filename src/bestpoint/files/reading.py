@@ -7,9 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from bestpoint.errors import InputError
+from bestpoint.files.delimited import content, read_delimited
 from bestpoint.files.headers import Wanted
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.table import Table
+from bestpoint.files.workbook import read_workbook
 
 STREAM_ABOVE = 10_000_000  # rows of Parquet
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -29,12 +31,8 @@ def read_table(file: str | Path, wanted: Sequence[Wanted] = (), options: ReadOpt
 
 
 def _read(name: str, source: Path | bytes, wanted: Sequence[Wanted], options: ReadOptions) -> Table:
-    from bestpoint.files.delimited import content, read_delimited
-
     start = content(source, 4)
     if start in WORKBOOK_STARTS:
-        from bestpoint.files.workbook import read_workbook
-
         return read_workbook(name, content(source), wanted, options.sheet)
     if start == b"PAR1":
         return _parquet(name, source)

@@ -11,6 +11,7 @@ from bestpoint.files.headers import Wanted
 from bestpoint.wording import counted
 
 Frame = pl.DataFrame | pl.LazyFrame
+SHEET_ROWS = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,6 @@ class Table:
     def column(self, expression: pl.Expr) -> pl.Series:
         return self.cells.select(expression).collect().to_series()
 
-    def stored_numbers(self, name: str) -> pl.Series:
-        """The cells of a column that a workbook holds as numbers, and that no decimal mark can change."""
-        index = self.names.index(name)
-        cells = [row[index] for row in self.sheet.rows] if self.sheet else []
-        return pl.Series([cell if type(cell) in (int, float) else None for cell in cells], dtype=pl.Float64)
-
     def place(self, position: int) -> str:
         """Where a person finds the row at this position of `cells`."""
         if not self.typed_by_hand:
@@ -85,6 +80,11 @@ class Table:
 
     def refusal(self, error: RowError) -> InputError:
         return InputError(self.describe(error))
+
+
+def mapped(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression in `pl.first()` over one column. Unlike a method of the series, it uses every core."""
+    return column.to_frame().lazy().select(expression).collect().to_series()
 
 
 def cell_error(text: pl.Series, faulty: pl.Series, problem: str, advice: str) -> RowError:

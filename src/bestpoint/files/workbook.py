@@ -1,4 +1,4 @@
-"""Read a sheet of a workbook: xlsx, and the xls, xlsb and ods that the same library knows."""
+"""Read a sheet of an Excel workbook."""
 
 import io
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def read_workbook(name: str, content: bytes, wanted: Sequence[Wanted], sheet_nam
         sheet = _named(name, book, sheet_name) if sheet_name else _holding(name, book, wanted)
     except CalamineError as error:
         raise InputError(
-            f"{name} cannot be read as a workbook ({error}). Is it damaged, or locked?"
+            f"{name} cannot be read as a workbook ({error}). Save it as xlsx, with no password."
         ) from None
     if len(book.sheet_names) > 1:
         name = f'{name}, sheet "{sheet.name}"'
@@ -72,7 +72,7 @@ def _rows(name: str, sheet: CalamineSheet, most: int | None = None) -> list[list
 def _named(name: str, book: CalamineWorkbook, wanted: str) -> CalamineSheet:
     for title in book.sheet_names:
         if title.strip().casefold() == wanted.strip().casefold():
-            return book.get_sheet_by_name(title)
+            return book.get_sheet_by_name(title, load_merged_cells=True)
     raise InputError(f'{name} has no sheet "{wanted}". Its sheets are {listed(book.sheet_names)}.')
 
 
@@ -82,7 +82,7 @@ def _holding(name: str, book: CalamineWorkbook, wanted: Sequence[Wanted]) -> Cal
     sheets: dict[str, CalamineSheet] = {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = sheets[about.name] = book.get_sheet_by_name(about.name)
+            sheet = sheets[about.name] = book.get_sheet_by_name(about.name, load_merged_cells=True)
             if head := _texts(_rows(name, sheet, HEADER_WITHIN)):
                 found[about.name] = max(count_wanted(row, wanted) for row in head)
     if not found:

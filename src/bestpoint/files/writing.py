@@ -1,9 +1,9 @@
 """Write a table as CSV, xlsx or Parquet, whole or not at all."""
 
+import codecs
 import csv
-import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -108,17 +108,14 @@ def _csv_style(path: Path, table: Table) -> CsvStyle:
 
 
 def _write_csv(file: IO[bytes], table: Table, style: CsvStyle, mark: str) -> None:
-    text = io.TextIOWrapper(file, encoding=style.encoding, newline="")
-    try:
-        head: Sequence[Sequence[str]] = [*table.titles, table.header]
-        csv.writer(text, delimiter=style.separator, lineterminator=style.line_end).writerows(head)
-        for batch in table.cells.collect_batches(chunk_size=500_000):
-            rows = batch.write_csv(
-                include_header=False,
-                separator=style.separator,
-                line_terminator=style.line_end,
-                decimal_comma=mark == ",",
-            )
-            text.write(rows)
-    finally:
-        text.detach()  # the caller closes the file, or leaves standard output open
+    text = codecs.getwriter(style.encoding)(file)
+    head = csv.writer(text, delimiter=style.separator, lineterminator=style.line_end)
+    head.writerows([*table.titles, table.header])
+    for batch in table.cells.collect_batches(chunk_size=500_000):
+        rows = batch.write_csv(
+            include_header=False,
+            separator=style.separator,
+            line_terminator=style.line_end,
+            decimal_comma=mark == ",",
+        )
+        text.write(rows)

@@ -10,10 +10,10 @@ import polars as pl
 import xlsxwriter
 
 from bestpoint.errors import InputError
-from bestpoint.files.table import Frame, Table
+from bestpoint.files.table import SHEET_ROWS, Frame, Table
 from bestpoint.files.workbook import cell_text
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
+SHEET_COLUMNS, LONGEST_TEXT = 16_384, 32_767
 EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits
 TIME_FORMATS = {
     datetime.date: "yyyy-mm-dd",
@@ -26,9 +26,9 @@ TIME_FORMATS = {
 def write_xlsx(file: IO[bytes], table: Table, read: Frame) -> None:
     """The number columns of `read` are written as numbers, however a CSV spelled them."""
     top = len(table.titles) + 1
-    if top + table.column(pl.len()).item() > MOST_ROWS or len(table.header) > MOST_COLUMNS:
+    if top + table.column(pl.len()).item() > SHEET_ROWS or len(table.header) > SHEET_COLUMNS:
         raise InputError(
-            f"A sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. Write .csv or .parquet."
+            f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write .csv or .parquet."
         )
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet(table.sheet.name[:31] if table.sheet else None)
@@ -62,7 +62,8 @@ def _is_number(cell: Any) -> bool:
 def _rows(table: Table, read: Frame) -> Iterator[Sequence[Any]]:
     cells = table.cells.collect()
     if table.sheet:
-        yield from table.sheet.rows_above
+        *titles, header = table.sheet.rows_above
+        yield from (*titles, (*header, *table.header[len(header) :]))
         for typed, row in zip(table.sheet.rows, cells.iter_rows(), strict=False):
             yield (*typed, *row[len(typed) :])
         return

@@ -24,4 +24,4 @@ def metrics(as_json: options.Json = False) -> None:
         ):
             say(textwrap.fill(entry[key], width, initial_indent=f"  {title:9}", subsequent_indent=" " * 11))
         say()
-    say('y is the actual and c the forecast. A formula of your own works too: --metric "abs(y - c) / y"')
+    say('y is the actual and c the forecast. Your own formula for one row works too: -m "abs(y - c) / y"')

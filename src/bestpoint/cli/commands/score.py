@@ -37,14 +37,14 @@ def score(
     records: list[dict[str, Any]] = []
     for pred in history.preds:
         of = f' for "{pred}"' if len(history.preds) > 1 else ""
-        if blanks := history.blanks(pred):
-            note(f"Left out{of}: {left_out(blanks)}.")
         for measure in measures.values():
             with progress(f"Scoring {measure.label}", long=history.columns.table.streamed):
                 scores, skipped = _scores(history, pred, measure, policies)
             if skipped:
                 note(f"Left out of {measure.label}{of}: {left_out(skipped)}.")
             records += [{"pred": pred, "metric": measure.spec, **entry} for entry in scores]
+        if blanks := history.blanks(pred):
+            note(f"Left out{of}: {left_out(blanks)}.")
 
     if output:
         rows = [[*entry.get("group", {}).values(), *(entry[key] for key in FIELDS)] for entry in records]

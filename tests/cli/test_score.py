@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from bestpoint.files import reading
+
+SALES = "item,actual,forecast,naive\na,10,12,10\na,20,18,10\n\n007,30,50,20\n007,100,80,30\n007,,70,100\n"
+MAPE = (0.2 + 0.1 + 2 / 3 + 0.2) / 4
+
+
+@pytest.fixture(autouse=True)
+def sales(run):
+    Path("sales.csv").write_text(SALES)
+
+
+def test_json_has_a_record_for_each_forecast_and_metric(run):
+    records = run("score sales.csv -m MAPE -m mae --pred forecast --pred naive --json").json
+    assert records[:2] == [
+        {"pred": "forecast", "metric": "mape", "value": pytest.approx(MAPE), "rows": 4},
+        {"pred": "forecast", "metric": "mae", "value": 11, "rows": 4},
+    ]
+    assert records[3] == {"pred": "naive", "metric": "mae", "value": 22.5, "rows": 4}
+
+
+def test_the_table_shows_percent_and_the_note_counts_what_was_left_out(run):
+    result = run("score sales.csv -m mape -m mae")
+    assert result.out.split() == ["column", "MAPE", "MAE", "rows", "forecast", "29.2%", "11.0", "4"]
+    assert result.err == "Note: Left out: 1 row (no actual).\n"
+
+
+def test_by_group_to_json_and_to_a_file(run):
+    records = run("score sales.csv -m mae --by item --json -o scores.csv").json
+    assert [(record["group"], record["value"]) for record in records] == [
+        ({"item": "007"}, 20),
+        ({"item": "a"}, 2),
+    ]
+    assert Path("scores.csv").read_text().splitlines()[:2] == [
+        "item,pred,metric,value,rows",
+        "007,forecast,mae,20.0,2",
+    ]
+
+
+def test_weights_a_formula_and_standard_input(run):
+    result = run(
+        "score", "-", "-m", "abs(y - c)", "--weight", "naive", "--json", stdin=SALES.encode("utf-16")
+    )
+    assert result.json[0]["value"] == pytest.approx((20 + 20 + 400 + 600) / 70)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Actuals,Forecast",
+        "y_true,y_pred",
+        "y,pred",
+        "実績,予測",
+        "販売実績,予測数量",
+        "Actual Sales,Forecast (EUR)",
+    ],
+)
+def test_obvious_headers_need_no_option(run, header):
+    result = run("score", "-", "-m", "mape", "--json", stdin=f"{header},forecast error\n10,12,2\n".encode())
+    assert result.json[0]["value"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_librarys_refusal_gets_the_files_row_and_the_options_spelling(run, monkeypatch, streamed):
+    monkeypatch.setattr(reading, "STREAM_ABOVE", 0 if streamed else 100)
+    pl.DataFrame({"actual": [None, 5, 0, 0], "forecast": [1, 4, 1, 1]}).write_parquet("zeros.parquet")
+    result = run("score zeros.parquet -m mape")
+    assert result.code == 2 and "--zeros skip" in result.err
+    assert (
+        'zeros.parquet: column "actual" is zero in 2 rows' + ("" if streamed else ", first on row 3")
+        in result.err
+    )
+    result = run("score zeros.parquet -m mape --zeros skip --json")
+    assert result.json[0]["value"] == pytest.approx(0.2) and "2 rows (zero actual)" in result.err
+
+
+def test_a_line_number_counts_titles_and_rows_that_were_left_out(run):
+    result = run("score", "-", "-m", "mape", stdin=b"Plan\n\nactual,forecast\n,1\n\n0,1\n")
+    assert 'column "actual" is zero on line 6' in result.err
