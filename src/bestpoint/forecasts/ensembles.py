@@ -1,0 +1,183 @@
+"""Forecasts given as values: one sample, the members along an axis, or runs of any lengths."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
+from bestpoint.inputs import Domain, Floats, Ints, Mask, Rule, numbers, require_aligned
+from bestpoint.inputs.screening import is_clean, require_rows, screen
+from bestpoint.metrics import Sample
+from bestpoint.metrics.functionals import Window
+from bestpoint.metrics.sample import Term
+from bestpoint.parallel import BLOCK, blocks, map_blocks
+
+MOST_LANDMARKS = 512
+Columns = dict[str, NDArray[Any]]  # the values, then the weights if there are any
+
+
+@dataclass(frozen=True)
+class Members(Law):
+    """Each run of a sample as a law."""
+
+    sample: Sample
+
+    def optimum(self, task: Task) -> Floats:
+        return task.metric.solve(self.sample)
+
+    def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
+        sample = self.sample
+        weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
+        return sample.totals(term, at, which) / weight[which]  # type: ignore[no-any-return]
+
+    def landmarks(self, task: Task) -> Floats:
+        values = self.sample.distinct()
+        steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
+        marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
+        window = task.metric.functional
+        return marks - window.reach(marks) if isinstance(window, Window) else marks  # type: ignore[no-any-return]
+
+
+class Runs(Forecast):
+    """Forecasts whose values are read, and screened, a batch at a time."""
+
+    @abstractmethod
+    def read(self, rows: slice) -> tuple[Columns, Ints]:
+        """The members of `rows` one after another, and where each forecast's start."""
+
+    @abstractmethod
+    def locate(self, error: RowError, broken: Mask) -> RowError:
+        """A refusal of the members marked `broken`, in terms of the rows that the user gave."""
+
+    def laws(self, rows: slice, task: Task) -> Iterator[Part]:
+        columns, starts = self.read(rows)
+        positions = np.arange(rows.start, rows.stop)
+        y, *w = columns.values()
+        zeros_go = task.needs_nonzero and task.policy.zeros == "skip" and bool(self.shape)
+        clean = all(map(_is_clean, columns.values(), (task.metric.actuals, Domain.POSITIVE)))
+        if zeros_go or not clean:
+            kept = np.ones(len(y), dtype=bool) if clean else self._screen(columns, task)
+            if zeros_go:
+                zeros = (y == 0) & (w[0] > 0) if w else y == 0
+                only = _any(zeros, starts) & ~_any(kept & ~zeros, starts)
+                kept &= ~only.repeat(np.diff(starts))
+                yield positions[only], OnlyZero(int(only.sum()))
+            if not kept.all():
+                sizes = np.add.reduceat(kept, starts[:-1], dtype=np.intp) if self.shape else kept.sum()[None]
+                positions, starts = positions[sizes > 0], np.append(0, sizes[sizes > 0].cumsum())
+                y, *w = (column[kept] for column in columns.values())
+        if len(positions):
+            sample = Sample(y.astype(np.float64, copy=False), None, starts)
+            if w:
+                weights = np.divide(w[0], sample.spread(sample.reduce(np.maximum, w[0])), dtype=np.float64)
+                sample = Sample(sample.y, weights, starts)
+            yield positions, Members(sample)
+
+    def _screen(self, columns: Columns, task: Task) -> Mask:
+        values, *weights = columns
+        rules = task.policy.rules({values: task.metric.actuals}, next(iter(weights), None), task.metric.label)
+        try:
+            return screen(columns, rules)[0]
+        except RowError:
+            self._refuse(rules)
+        except InputError:  # nothing is left of this batch, but something may be of the others
+            if not self.shape:
+                raise
+            return np.zeros(len(columns[values]), dtype=bool)
+
+    def _refuse(self, rules: list[Rule]) -> NoReturn:
+        """Screen all batches at once, so that the refusal counts every row."""
+        columns = self.read(slice(0, self.size))[0]
+        try:
+            screen(columns, rules)
+        except RowError as error:
+            rule = next(rule for rule in rules if rule[:2] == (error.column, error.problem))
+            kept = screen(columns, rules[: rules.index(rule)])[0]
+            raise self.locate(error, kept & rule.breaks(columns[rule.column])) from None
+        raise AssertionError("a batch was refused, so the whole must be")
+
+
+class Ensemble(Runs):
+    """The members lie along `axis`. With no axis, all values are one sample."""
+
+    def __init__(self, values: Any, weights: Any = None, axis: int | None = None) -> None:
+        given = {"values": values} | ({} if weights is None else {"sample_weight": weights})
+        columns = {name: numbers(column, name, flat=False) for name, column in given.items()}
+        shape = columns["values"].shape
+        require_rows(math.prod(shape), {})
+        if not shape:
+            raise InputError(f"A forecast needs several values, not a single {type(values).__name__}.")
+        if axis is not None and not (isinstance(axis, int | np.integer) and -len(shape) <= axis < len(shape)):
+            raise InputError(f"axis={axis!r} is not an axis of values, which has shape {shape}.")
+        if all(column.ndim == 1 for column in columns.values()):
+            require_aligned(given)
+        elif weights is not None:
+            columns["sample_weight"] = _member_weights(columns["sample_weight"], shape, axis)
+        self.columns = {
+            name: column.reshape(-1) if axis is None else np.moveaxis(column, axis, -1)
+            for name, column in columns.items()
+        }
+        self.shape, self.members = self.columns["values"].shape[:-1], self.columns["values"].shape[-1]
+
+    def batches(self, task: Task) -> list[slice]:
+        return blocks(self.size, size=max(1, BLOCK // self.members))
+
+    def read(self, rows: slice) -> tuple[Columns, Ints]:
+        index: Any = rows if self.shape else ...
+        if len(self.shape) > 1:  # merging the other axes would copy the whole array
+            index = np.unravel_index(np.arange(rows.start, rows.stop), self.shape)
+        columns = {name: column[index].reshape(-1) for name, column in self.columns.items()}
+        return columns, np.arange(rows.stop - rows.start + 1) * self.members
+
+    def locate(self, error: RowError, broken: Mask) -> RowError:
+        rows = broken.reshape(self.size, -1).any(axis=1) if self.shape else broken
+        return RowError(error.column, error.problem, int(rows.sum()), int(rows.argmax()), error.advice)
+
+
+class Ragged(Runs):
+    """Long form: each row is one member of the forecast that `codes` numbers from 0 up."""
+
+    def __init__(self, codes: Ints, columns: Columns) -> None:
+        require_rows(len(codes), {})
+        self.columns = columns
+        self.order = codes.argsort(kind="stable")
+        self.starts = np.append(0, np.bincount(codes).cumsum())
+        self.shape = (len(self.starts) - 1,)
+
+    def batches(self, task: Task) -> list[slice]:
+        return blocks(self.size, size=max(1, BLOCK * self.size // len(self.order)))
+
+    def read(self, rows: slice) -> tuple[Columns, Ints]:
+        starts = self.starts[rows.start : rows.stop + 1]
+        members = self.order[starts[0] : starts[-1]]
+        return {name: column[members] for name, column in self.columns.items()}, starts - starts[0]
+
+    def locate(self, error: RowError, broken: Mask) -> RowError:
+        return RowError(error.column, error.problem, error.count, int(self.order[broken].min()), error.advice)
+
+
+def _member_weights(weights: NDArray[Any], shape: tuple[int, ...], axis: int | None) -> NDArray[Any]:
+    if weights.shape == shape:
+        return weights
+    if axis is not None and weights.shape == (shape[axis],):
+        return np.broadcast_to(np.moveaxis(weights.reshape(-1, *[1] * (len(shape) - 1)), 0, axis), shape)
+    if axis is None and weights.size == math.prod(shape) == max(shape) == len(weights):
+        return weights
+    raise InputError(
+        f"sample_weight has shape {weights.shape} but values has shape {shape}. "
+        "Give one weight for each value, or with axis= one for each member."
+    )
+
+
+def _is_clean(column: NDArray[Any], domain: Domain) -> bool:
+    return all(map_blocks(lambda rows: is_clean(column[rows], domain), blocks(len(column), size=2 * BLOCK)))
+
+
+def _any(marks: Mask, starts: Ints) -> Mask:
+    return np.logical_or.reduceat(marks, starts[:-1])  # type: ignore[no-any-return]
