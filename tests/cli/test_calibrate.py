@@ -20,7 +20,7 @@ def sales(run):
 
 
 def test_every_row_is_written_and_the_summary_moves_aside_for_it(run):
-    result = run(*"calibrate - -m mae --method scale -o -".split(), stdin=DOUBLE.encode())
+    result = run("calibrate - -m mae --method scale -o -", stdin=DOUBLE.encode())
     added = ["", ";calibrated", ";3,0", ";4,0", ";2,0", ";", ";2000,5", ";"]
     assert result.out.splitlines() == [a + b for a, b in zip(DOUBLE.splitlines(), added, strict=True)]
     assert "1 row (no actual), 1 row (no forecast)" in result.err and "MAE" in result.err

@@ -29,6 +29,11 @@ FORMS = {
     "separator after data rows": PLAIN.replace("\n", ",\n").replace("forecast,", "forecast"),
     "footnote": PLAIN + "Source: our system\n",
     "inches": PLAIN.replace("007", '5" pipe'),
+    "doubled quotes and apostrophes": PLAIN.replace("007", '"5"" pipe"').replace("NA", "O'Neil's"),
+    "half-width kana": PLAIN.replace("item", "品目")
+    .replace("007", "ｱｲｽ")
+    .replace("NA", "ｿｰｽ")
+    .encode("cp932"),
     "nul": PLAIN.replace("007", "007\0"),
     "repeated and odd headers": "a,a,,*,actual,forecast\n1,2,3,4,1200.5,1300\n1,2,3,4,480,529.25",
 }

@@ -69,10 +69,12 @@ def content(source: Path | bytes, size: int | None = None) -> bytes:
 
 
 def _encoding(head: bytes, options: ReadOptions) -> str:
-    name = (
-        options.encoding
-        or chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS)["encoding"]
-    )
+    name = options.encoding
+    if not name:
+        found = chardet.detect(
+            head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS, no_match_encoding="cp932"
+        )
+        name = found["encoding"]
     if name is None or name == "ascii":
         return "utf-8"
     try:
@@ -83,17 +85,19 @@ def _encoding(head: bytes, options: ReadOptions) -> str:
 
 
 def _style(head: str, encoding: str, options: ReadOptions) -> CsvStyle:
-    import clevercsv
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
     sample = "".join(islice(io.StringIO(head[:50_000], newline=None), HEADER_WITHIN)).replace("\0", "")
-    dialect = clevercsv.Detector().detect(sample, delimiters=options.separator or ",;\t|")
-    quotes_are_text = dialect is not None and not dialect.quotechar and '"' in sample  # as in 5" pipe
+    # Only what spreadsheets and databases write, the usual first. With no quoting, 5" pipe is plain text.
+    dialects = [
+        SimpleDialect(mark, quote, "") for quote in ('"', "") for mark in options.separator or ",;\t|"
+    ]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    dialect = max(dialects, key=lambda dialect: scores[dialect].Q or 0)
     line_end = re.search(r"\r\n|\r|\n", head)
     return CsvStyle(
-        separator=options.separator or (dialect.delimiter if dialect else None) or ",",
-        encoding=encoding,
-        line_end=line_end[0] if line_end else "\n",
-        quote=None if quotes_are_text else '"',
+        str(dialect.delimiter), encoding, line_end[0] if line_end else "\n", dialect.quotechar or None
     )
 
 
