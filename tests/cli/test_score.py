@@ -81,3 +81,11 @@ def test_the_librarys_refusal_gets_the_files_row_and_the_options_spelling(run, m
 def test_a_line_number_counts_titles_and_rows_that_were_left_out(run):
     result = run("score", "-", "-m", "mape", stdin=b"Plan\n\nactual,forecast\n,1\n\n0,1\n")
     assert 'column "actual" is zero on line 6' in result.err
+
+
+def test_groups_come_in_number_order_and_one_with_no_usable_row_has_no_score(run):
+    result = run("score - -m mape --by store --zeros skip", stdin=b"store,actual,forecast\n10,4,5\n2,0,1\n")
+    assert [line.split()[1:] for line in result.out.splitlines()[1:]] == [
+        ["2", "-", "0"],
+        ["10", "25.0%", "1"],
+    ]

@@ -151,3 +151,11 @@ def test_parquet_columns_of_text_and_of_dates(pairs, tmp_path):
     pl.DataFrame({"actual": [dt.date(2026, 1, 1)], "forecast": [2]}).write_parquet(tmp_path / "date.parquet")
     with pytest.raises(InputError, match="holds Date values"):
         pairs(tmp_path / "date.parquet")
+
+
+def test_labels_on_the_first_row_only_are_refused_until_an_option_settles_it(read):
+    content = "item,actual,forecast\na,1,2\n,3,5\n,4,1\nb,1,2\n,2,2\n"
+    with pytest.raises(InputError, match=r'"item" is empty in 3 rows, first on line 3.*--empty-labels above'):
+        read(content, labels=["item"])
+    assert read(content, labels=["item"], empty_labels="above").frame["item"].to_list() == list("aaabb")
+    assert read(content, labels=["item"], empty_labels="keep").frame["item"].null_count() == 3

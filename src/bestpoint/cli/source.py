@@ -28,6 +28,12 @@ class Totals(StrEnum):
     KEEP = "keep"
 
 
+class EmptyLabels(StrEnum):
+    RAISE = "raise"
+    ABOVE = "above"
+    KEEP = "keep"
+
+
 def _reading(name: str, metavar: str | None, help: str) -> Any:
     return Option(name, metavar=metavar, help=help, rich_help_panel="Reading the file (rarely needed)")
 
@@ -56,6 +62,14 @@ class Source:
         Totals,
         _reading("--totals", None, "Stop at rows that look like totals, skip them, or keep them as data."),
     ] = Totals.RAISE
+    empty_labels: Annotated[
+        EmptyLabels,
+        _reading(
+            "--empty-labels",
+            None,
+            "If --by or --time is mostly empty: stop, use the label above, or keep it so.",
+        ),
+    ] = EmptyLabels.RAISE
     missing: Annotated[
         Policy,
         _reading("--missing", None, "Stop at cells such as #N/A where a number is needed, or skip them."),
@@ -76,7 +90,14 @@ class Source:
             raise InputError(f'--decimal takes point or comma, not "{self.decimal}".')
         decimal = self.decimal and MARKS[self.decimal]
         return ReadOptions(
-            self.sheet, self.encoding, separator, decimal, self.dates, self.totals, self.missing
+            self.sheet,
+            self.encoding,
+            separator,
+            decimal,
+            self.dates,
+            self.totals,
+            self.empty_labels,
+            self.missing,
         )
 
     def table(self, wanted: Sequence[Wanted] = ()) -> "Table":

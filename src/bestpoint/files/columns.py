@@ -9,7 +9,7 @@ from bestpoint.errors import InputError, RowError
 from bestpoint.files.dates import read_times
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.quantities import Quantities
-from bestpoint.files.table import Frame, Table
+from bestpoint.files.table import Frame, Table, cell_error
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,21 @@ def read_columns(
     numbers: Sequence[str],
     gaps: Sequence[str] = (),
     labels: Sequence[str] = (),
+    categories: Sequence[str] = (),
     features: Sequence[str] = (),
     time: Sequence[str] = (),
 ) -> Columns:
     """Read columns by their `table.names`.
 
     `numbers` must be numbers or blank; in those also named in `gaps`, NA and its like count as blank.
-    `features` become numbers if they can and labels if not. The `time` columns, such as year and month,
+    `labels` say which group a row is in. `categories` are text too, and may be empty anywhere.
+    `features` become numbers if they can and categories if not. The `time` columns, such as year and month,
     are read together into the column `time_name(time)`.
     """
-    columns = {name: _label(table, name) for name in (*labels, *features)}
+    columns = {name: _category(table, name) for name in (*categories, *features)}
     try:
         quantities = Quantities(table, options, numbers, gaps)
-        columns |= quantities.columns
+        columns |= {name: _label(table, name, options, quantities) for name in labels} | quantities.columns
         for name in features:
             if name not in (*numbers, *labels) and (feature := quantities.feature(name)) is not None:
                 columns[name] = feature
@@ -58,17 +60,35 @@ def time_name(time: Sequence[str]) -> str:
     return " + ".join(time) + " "
 
 
-def _label(table: Table, name: str) -> pl.Expr:
+def _category(table: Table, name: str) -> pl.Expr:
     if table.typed_by_hand:
         return pl.col(name).str.normalize("NFC").str.strip_chars().replace("", None)
     return pl.col(name)
+
+
+def _label(table: Table, name: str, options: ReadOptions, quantities: Quantities) -> pl.Expr:
+    """A pivot table names each group on its first row only, and so does a CSV saved from merged cells."""
+    if not table.typed_by_hand or options.empty_labels == "keep":
+        return _category(table, name)
+    label = table.column(_category(table, name))
+    if options.empty_labels == "above":
+        return pl.lit(label.fill_null(strategy="forward"))
+    if label.has_nulls():
+        in_data = label.filter(quantities.is_data)
+        if in_data.head(1).count() and in_data.null_count() >= max(2, len(in_data) / 2):
+            advice = (
+                "Use the label above with --empty-labels above, or leave them empty with --empty-labels keep."
+            )
+            raise cell_error(label, label.is_null() & quantities.is_data, "is empty", advice)
+    return pl.lit(label)
 
 
 def _time(table: Table, names: Sequence[str], options: ReadOptions, quantities: Quantities) -> pl.Expr:
     dtype = table.cells.collect_schema()[names[0]]
     if len(names) == 1 and (dtype.is_numeric() or dtype.is_temporal()):
         return pl.col(names[0])
-    text = pl.concat_str([pl.col(name).cast(pl.String) for name in names], separator=" ")
+    parts = [_label(table, name, options, quantities).cast(pl.String) for name in names]
+    text = pl.concat_str(parts, separator=" ")
     text = text.alias(time_name(names).strip())
     if not table.streamed:
         return pl.lit(read_times(quantities.in_data_rows(table.column(text)), options.dates))

@@ -11,4 +11,5 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     dates: str | None = None  # day-first, month-first, year-first, or a strptime format
     totals: str = "raise"  # or skip, keep
+    empty_labels: str = "raise"  # or above, keep
     missing: str = "raise"  # or skip

@@ -1,6 +1,7 @@
 """The number columns of one table, which share a decimal mark and the rows that are not data."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -54,10 +55,13 @@ class Quantities:
 
     def in_data_rows(self, text: pl.Series) -> pl.Series:
         """`text` without its cells in rows that have no number, such as a footnote."""
-        if not self.table.typed_by_hand or not self.values:
-            return text
-        empty = pl.DataFrame(self.values).select(pl.all_horizontal(pl.all().is_null())).to_series()
-        return text.set(empty, None) if empty.any() else text
+        return text.set(~self.is_data, None) if self.table.typed_by_hand else text
+
+    @cached_property
+    def is_data(self) -> pl.Series:
+        """Whether each row of a CSV or workbook has any of the numbers."""
+        filled = (values.is_not_null() for values in self.values.values())
+        return self.table.column(pl.any_horizontal(*filled, pl.repeat(not self.values, pl.len())))
 
     def _settled(self, text: pl.Series, shown: str | None) -> str:
         if shown is not None:

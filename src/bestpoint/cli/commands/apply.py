@@ -51,7 +51,8 @@ def apply(
         table,
         numbers=[pred, *amounts],
         gaps=[name for name in amounts if name != pred],
-        labels=list(found.values()),
+        labels=[found[name] for name in needs.groups],
+        categories=[found[name] for name in needs.text_features],
     )
     with rows_where(columns, pl.lit(True)) as rows:
         values = calibrated(

@@ -7,6 +7,8 @@ from bestpoint.cli.printing import aligned, note, progress, say, say_json
 from bestpoint.cli.source import Source
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bestpoint.cli.history import History
 
 
@@ -75,8 +77,16 @@ def _scores(
         groups = bp.score_by(history.actual, pred, measure, history.by, **arguments).lazy().collect()
     return [
         {"group": dict(zip(history.by, labels, strict=True)), "value": value, "rows": count}
-        for *labels, value, count in groups.sort(history.by).iter_rows()
+        for *labels, value, count in groups.sort(_in_order(history.by)).iter_rows()
     ], overall.skipped
+
+
+def _in_order(by: list[str]) -> list["pl.Expr"]:
+    """Keys that put group 2 before group 10."""
+    import polars as pl
+
+    as_number = [pl.col(name).cast(pl.String).cast(pl.Float64, strict=False) for name in by]
+    return [key for number, name in zip(as_number, by, strict=True) for key in (number, pl.col(name))]
 
 
 def _table(records: list[dict[str, Any]], measures: dict[str, "bp.Metric"], by: list[str]) -> str:
@@ -89,7 +99,7 @@ def _table(records: list[dict[str, Any]], measures: dict[str, "bp.Metric"], by: 
         [
             *labels,
             *(
-                measure.format(line[spec]["value"]) if spec in line else "-"
+                "-" if line[spec]["value"] is None else measure.format(line[spec]["value"])
                 for spec, measure in measures.items()
             ),
             f"{max(entry['rows'] for entry in line.values()):,}",
