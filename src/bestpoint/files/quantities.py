@@ -82,7 +82,8 @@ class Quantities:
         text = self.table.column(pl.col(name))
         if self.table.sheet:  # an amount merged down several rows counts once, in the first
             text = text.set(
-                pl.Series([cell == "" or _is_number(cell) for cell in self._own(name)], dtype=bool), None
+                pl.Series([cell == "" or _is_number(cell) for cell in self._own(name)], dtype=pl.Boolean),
+                None,
             )
         return text
 

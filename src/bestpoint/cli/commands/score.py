@@ -77,7 +77,7 @@ def _scores(
         groups = bp.score_by(history.actual, pred, measure, history.by, **arguments).lazy().collect()
     return [
         {"group": dict(zip(history.by, labels, strict=True)), "value": value, "rows": count}
-        for *labels, value, count in groups.sort(_in_order(history.by)).iter_rows()
+        for *labels, value, count in groups.sort(_in_order(history.by), nulls_last=True).iter_rows()
     ], overall.skipped
 
 
