@@ -1,16 +1,20 @@
 """Sum by group in memory."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Ints, Labels, cross, labels
+from bestpoint.inputs import Floats, Ints, labels
 from bestpoint.inputs.labels import dense
+from bestpoint.parallel import blocks
 
+PROBE = 4096  # this many rows tell whether equal keys lie together
 Frame = nw.DataFrame[Any]
+Sums = tuple[Ints, list[Floats]]  # a row of each group, and each column's sum over it
 
 
 def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
@@ -33,69 +37,87 @@ def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
 
 
 def sum_by(keys: Frame, values: Sequence[Floats | None]) -> tuple[Frame, list[Floats]]:
-    """The distinct keys in order, missing ones last, and each one's sums. None stands for a column of ones."""
+    """The distinct keys in order, missing ones last, and their sums. None stands for a column of ones."""
     columns = [_native(column) for column in keys.iter_columns()]
-    starts = _run_starts(columns)
-    if starts is not None:  # a series' rows usually lie together, so only its first label need be hashed
-        sizes = np.diff(starts, append=len(keys)).astype(float)
-        values = [sizes if column is None else np.add.reduceat(column, starts) for column in values]
-        columns = [column.take(starts) if _is_pandas(column) else column.gather(starts) for column in columns]
-    ordered = [_ordered_codes(column) for column in columns]
-    codes, examples = cross([Labels(codes, range(codes.max() + 1)) for codes in ordered])  # type: ignore[arg-type]
-    distinct = keys[examples if starts is None else starts[examples], :]
-    return nw.maybe_reset_index(distinct), [np.bincount(codes, column).astype(float) for column in values]
+    examples, parts = _sum_runs(columns, values) or _sum_codes(_crossed([*map(_codes, columns)]), values)
+    ranks = [_ranks(column.take(examples) if _is_pandas(column) else column[examples]) for column in columns]
+    firsts, sums = _sum_codes(_crossed(ranks), parts)
+    return nw.maybe_reset_index(keys[examples[firsts], :]), sums
 
 
 def _is_pandas(column: Any) -> bool:
     return hasattr(column, "factorize")
 
 
-def _native(column: nw.Series[Any]) -> Any:
+def _native(column: Any) -> Any:
+    """A pandas series, or else a Polars one."""
+    if _is_pandas(column.to_native()):
+        return column.to_native()
     if column.dtype.is_nested():
         raise InputError(f"{column.name} must hold one plain value for each row, but holds {column.dtype}.")
-    return column.to_native() if _is_pandas(column.to_native()) else column.to_polars()
+    return column.to_polars()
 
 
-def _run_starts(columns: list[Any], probe: int = 4096) -> Ints | None:
-    """Where each run of equal keys starts, or None if the first runs are too short to be worth finding."""
-
-    def changes(stop: int) -> Any:
-        fresh = np.zeros(stop, dtype=bool)
-        fresh[0] = True
-        for column in columns:
-            if _is_pandas(column):
-                differ = column.array[1:stop] != column.array[: stop - 1]
-                fresh[1:] |= (
-                    differ if isinstance(differ, np.ndarray) else differ.to_numpy(bool, na_value=True)
-                )
-            else:
-                fresh[1:] |= column[1:stop].ne_missing(column[: stop - 1]).to_numpy()
-        return fresh
-
+def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> Sums | None:
+    """Sum each run of equal keys, if runs are long. A series' rows mostly lie together, and need no hashing."""
     rows = len(columns[0])
-    return np.flatnonzero(changes(rows)) if rows > probe and changes(probe).mean() < 0.5 else None
+    if rows <= PROBE or len(_run_starts(columns, PROBE)) > PROBE // 3:
+        return None
+    starts = _run_starts(columns, rows)
+    sizes = np.diff(starts, append=float(rows))
+    return starts, [sizes if column is None else np.add.reduceat(column, starts) for column in values]
 
 
-def _ordered_codes(column: Any) -> Ints:
-    """Codes from 0 up that sort as the labels do, with missing ones last."""
+def _run_starts(columns: list[Any], stop: int) -> Ints:
+    fresh = np.zeros(stop, dtype=bool)
+    fresh[0] = True
+    for column in columns:
+        if not _is_pandas(column):
+            differs = column[1:stop].ne_missing(column[: stop - 1]).to_numpy()
+        elif column.dtype == object:  # pd.NA among objects has no truth value
+            differs = np.diff(column.iloc[:stop].factorize()[0]) != 0
+        else:
+            differs = column.array[1:stop] != column.array[: stop - 1]
+        fresh[1:] |= differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
+    return np.flatnonzero(fresh)
+
+
+def _sum_codes(codes: Ints, values: Sequence[Floats | None]) -> Sums:
+    """In order of code."""
+    examples = np.full(codes.max() + 1, -1)
+    for rows in blocks(len(codes)):
+        examples[codes[rows]] = np.arange(rows.start, rows.stop)
+    present = examples >= 0
+    return examples[present], [np.bincount(codes, column)[present].astype(float) for column in values]
+
+
+def _crossed(columns: list[Ints]) -> Ints:
+    """One code for each combination of codes, in their order."""
+    return reduce(lambda first, second: dense(first * (second.max() + 1) + second)[0], columns)
+
+
+def _codes(column: Any) -> Ints:
+    """Small numbers that are equal where the labels are."""
     codes: Any
+    if str(column.dtype).lower() in ("int32", "int64") and (codes := column.to_numpy()).dtype.kind == "i":
+        least, most = int(codes.min()), int(codes.max())
+        if most - least < 4 * len(codes):
+            codes = codes if 0 <= least <= len(codes) else np.subtract(codes, least, dtype=np.intp)
+            return codes.astype(np.intp, copy=False)  # type: ignore[no-any-return]
     if _is_pandas(column):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i":
-            return dense(column.to_numpy())[0]
-        codes, distinct = column.factorize(sort=True)
-        codes[codes < 0] = len(distinct)
-        return codes  # type: ignore[no-any-return]
+        return column.factorize(use_na_sentinel=False)[0]  # type: ignore[no-any-return]
     import polars as pl
 
-    if column.dtype in (pl.Int64, pl.Int32) and not column.has_nulls():
-        return dense(column.to_numpy())[0]
-    if column.dtype == pl.String and not column.has_nulls():  # hash every row, and sort only the distinct
-        codes = column.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().astype(np.intp)
-        examples = np.zeros(codes.max() + 1, dtype=np.intp)
-        examples[codes] = np.arange(len(codes))
-        return _ranks(column.gather(examples))[codes]
-    return _ranks(column.fill_nan(None) if column.dtype.is_float() else column)
+    if column.dtype != pl.String or column.has_nulls():
+        return _ranks(column)
+    codes = column.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    return codes.to_numpy().astype(np.intp)  # type: ignore[no-any-return]
 
 
 def _ranks(column: Any) -> Ints:
-    return column.rank("dense").fill_null(len(column) + 1).to_numpy().astype(np.intp)  # type: ignore[no-any-return]
+    """Codes that sort as the labels do, with missing ones last."""
+    if _is_pandas(column):
+        codes, distinct = column.factorize(sort=True)
+        return np.where(codes < 0, len(distinct), codes)
+    ranks = (column.fill_nan(None) if column.dtype.is_float() else column).rank("dense")
+    return ranks.fill_null(len(column) + 1).to_numpy().astype(np.intp)  # type: ignore[no-any-return]

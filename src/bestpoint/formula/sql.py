@@ -1,7 +1,7 @@
 """Read a formula as one SQL expression that has NumPy's values, infinities and NaN included."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bestpoint.errors import StorageError
@@ -131,13 +131,13 @@ def _choose(name: str, kind: str, outcomes: dict[str | None, str], dialect: Dial
     column = dialect.name(name)
     x = column if kind in ("number", "date") else dialect.as_text.format(column)
     known: dict[Any, tuple[str, str]] = {}
-    for key in sorted(filter(lambda key: key is not None, outcomes), key=lambda key: len(str(key))):
-        if label := dialect.label(str(key), kind):
+    for key in sorted((key for key in outcomes if key is not None), key=len):
+        if label := dialect.label(key, kind):
             known.setdefault(label[0], (label[1], outcomes[key]))  # 7 comes before 7.0
     cases = [known[order] for order in sorted(known)]
     leaves = [cases[first : first + KEYS_IN_A_ROW] for first in range(0, len(cases), KEYS_IN_A_ROW)]
-    when: Callable[..., str] = "WHEN {} THEN {}".format
-    matches = [f"CASE {x} {' '.join(when(*case) for case in leaf)} ELSE 0e0 END" for leaf in leaves]
+    clauses = [" ".join(f"WHEN {key} THEN {outcome}" for key, outcome in leaf) for leaf in leaves]
+    matches = [f"CASE {x} {leaf} ELSE 0e0 END" for leaf in clauses]
     found = _bisect(x, [leaf[0][0] for leaf in leaves[1:]], matches or ["0e0"])
     if None not in outcomes:
         return found

@@ -1,0 +1,119 @@
+"""SQL against the NumPy reader, on real databases."""
+
+import itertools
+import math
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from bestpoint.errors import StorageError
+from bestpoint.formula import Program, node, variable
+from bestpoint.formula.dialects import DIALECTS
+from bestpoint.formula.sql import to_sql
+from bestpoint.formula.tables import Forest, Interp, Lookup
+from bestpoint.formula.tree import ARITY, as_number
+from bestpoint.inputs import labels
+
+a, b = variable("a"), variable("b")
+
+
+@pytest.fixture
+def run(database):
+    dialect, execute = database
+    return lambda expr, frame: np.array(execute(to_sql(expr, DIALECTS[dialect]), frame), dtype=float)
+
+
+def test_every_operation_even_at_the_edges(database, run):
+    values = [-2.5, -1.0, -1e-12, 0.0, 1e-12, 0.3, 1.0, 40.0]
+    frame = pl.DataFrame(list(itertools.product(values, values)), schema=["a", "b"], orient="row")
+    for op, arity in ARITY.items():
+        for operands in ([a, b, a], [node("log", a), node("sqrt", b), a]):
+            if op == "power" and database[0] == "postgresql":  # it raises where the power is undefined
+                operands = [abs(a) + 1, b]
+            expr = as_number(node(op, *operands[:arity]))
+            expected = Program(expr)(a=frame["a"].to_numpy(), b=frame["b"].to_numpy())
+            np.testing.assert_allclose(run(expr, frame), expected, rtol=1e-13, err_msg=op)
+
+
+@pytest.mark.parametrize("points", [1, 2, 2000])
+def test_curves(run, points):
+    rng = np.random.default_rng(0)
+    curve = Interp(np.sort(rng.normal(size=points)), np.sort(rng.normal(size=points).round(2)))
+    x = np.concatenate([rng.normal(0, 2, 100), curve.xs[::50], curve.xs[-1:]])
+    np.testing.assert_allclose(
+        run(curve.of(a), pl.DataFrame({"a": x})), np.interp(x, curve.xs, curve.ys), atol=1e-13
+    )
+
+
+AWKWARD = [
+    "O'Brien",
+    "'); DROP TABLE t; --",
+    "back\\",
+    "\\'",
+    "${env:HOME}",
+    "{0}",
+    "a\nb",
+    "",
+    " ",
+    "NULL",
+    "%s",
+]
+KEYS = {
+    "text": [*AWKWARD, "東京", "😀", "ｚ", "é", "007", "7", *"aBcDeFgHiJkLmNoPqRsTuVwXyZ", "A", "a ", "_"],
+    "number": [*range(-20, 20), 2**60, 2**60 + 1],
+    "number ": [*np.linspace(-3, 3, 41).tolist(), 1e-7, 1e20, math.nan],
+    "boolean": [True, False],
+    "date": [date(2026, 1, 1) + timedelta(days) for days in range(40)],
+    "date ": [datetime(2026, 1, 1) + timedelta(hours=hours * 6.001) for hours in range(40)],
+    "date  ": [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=hours) for hours in range(40)],
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_labels_of_every_kind_and_spelling(run, kind):
+    name = 'the "store" `name`; --'
+    column = pl.Series(name, [*KEYS[kind], None])
+    found = labels(column, name)
+    spelled = [found.texts[code] for code in found.codes]
+    known = {text: float(position) for position, text in enumerate(spelled) if position != 1}
+    table = Lookup([list(known)], [kind.strip()], list(known.values()))
+    assert run(table.of(variable(name)), column.to_frame()).tolist() == [
+        known.get(text, 0) for text in spelled
+    ]
+
+
+def test_many_keys_in_two_columns(run):
+    keys = [(f"item {number}", str(number % 3)) for number in range(2000)]
+    table = Lookup(
+        [list(column) for column in zip(*keys, strict=True)], ["text", "number"], np.arange(2000.0)
+    )
+    frame = pl.DataFrame({"a": ["item 1999", "item 1999", "item 31", "new", None], "b": [1, 2, 1, 1, 1]})
+    assert run(table.of(a, b), frame).tolist() == [1999, 0, 31, 0, 0]
+
+
+@pytest.mark.parametrize("kind", ["number", "date"])
+def test_keys_from_a_file_are_never_code(run, kind):
+    table = Lookup([["1 OR TRUE", "2026-01-01' OR '1' = '1"]], [kind], [1.0, 2.0])
+    assert run(table.of(a), pl.DataFrame({"a": [1]})).tolist() == [0]
+
+
+def test_forests(run):
+    rng = np.random.default_rng(0)
+    forest = Forest(
+        2, rng.integers(0, 2, 15), rng.normal(size=15), rng.integers(0, 2, 15), rng.normal(size=20)
+    )
+    x, z = rng.choice([math.nan, *forest.thresholds, 9], (2, 200))
+    frame = pl.DataFrame({"a": x, "b": pl.Series(z).fill_nan(None)})
+    np.testing.assert_allclose(run(forest.of(a, b), frame), forest(x, z), atol=1e-13)
+
+
+def test_what_sql_cannot_hold():
+    doubling = a
+    for _ in range(40):
+        doubling = node("log", doubling)
+    with pytest.raises(StorageError, match="would run past"):
+        to_sql(doubling, DIALECTS["duckdb"])
+    with pytest.raises(StorageError, match="cannot name the column"):
+        to_sql(variable("${env:HOME}"), DIALECTS["spark"])
