@@ -8,6 +8,8 @@ import numpy as np
 
 from bestpoint.formula.tree import Expr
 from bestpoint.inputs import Floats, Ints, Labels, cross
+from bestpoint.kernels.trees import sum_trees
+from bestpoint.parallel import blocks, map_blocks
 
 LABEL_KINDS = ("text", "number", "boolean", "date")
 
@@ -84,25 +86,32 @@ class Lookup:
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """The sum of complete binary trees of one depth, laid out level by level, tree after tree.
+    """The sum of decision trees, as one list of nodes. A row starts at each root and takes `depth` steps.
 
-    A row goes right where its feature exceeds the threshold, or is missing and `gaps_right` is set.
+    From node k it goes to children[2 k + 1] where its feature exceeds values[k], or is missing and
+    gaps_right[k] is 1; else to children[2 k]. A leaf is its own child, and its value is the tree's output.
     """
 
     depth: int
+    roots: Ints
+    children: Ints
     features: Ints
-    thresholds: Floats
     gaps_right: Ints
-    leaves: Floats
+    values: Floats
 
     def __post_init__(self) -> None:
-        for name, dtype in (("features", int), ("thresholds", float), ("gaps_right", int), ("leaves", float)):
-            _as_column(self, name, dtype)
-        _require(type(self.depth) is int and 0 < self.depth <= 12, "a forest's depth is out of range")
-        trees, rest = divmod(len(self.leaves), 2**self.depth)
-        splits = {len(self.features), len(self.thresholds), len(self.gaps_right)}
-        _require(trees and not rest and splits == {len(self.leaves) - trees}, "a forest's trees are cut")
-        _require(self.features.min() >= 0 and set(self.gaps_right.tolist()) <= {0, 1}, "a split is invalid")
+        _as_column(self, "values", float)
+        nodes = len(self.values)
+        for name, limit in (("roots", nodes), ("children", nodes), ("features", np.inf), ("gaps_right", 2)):
+            _as_column(self, name, np.intp)
+            column = getattr(self, name)
+            _require(
+                len(column) and 0 <= column.min() <= column.max() < limit, f"a forest's {name} are invalid"
+            )
+        _require(type(self.depth) is int and 0 <= self.depth <= 64, "a forest's depth is out of range")
+        _require(
+            len(self.children) / 2 == len(self.features) == len(self.gaps_right) == nodes, "a forest is cut"
+        )
 
     def of(self, *columns: Expr) -> Expr:
         return Expr("forest", columns, self)
@@ -111,18 +120,13 @@ class Forest:
         return bool(count > self.features.max())
 
     def __call__(self, *columns: Floats) -> Floats:
-        rows = np.stack(np.broadcast_arrays(*map(np.atleast_1d, columns)))
-        total = np.zeros(rows.shape[1])
-        splits = 2**self.depth - 1
-        every_row = np.arange(rows.shape[1])
-        for tree in range(len(self.leaves) >> self.depth):
-            at = np.zeros(rows.shape[1], dtype=np.intp)
-            for _ in range(self.depth):
-                split = tree * splits + at
-                x = rows[self.features[split], every_row]
-                at = 2 * at + 1 + np.where(np.isnan(x), self.gaps_right[split], x > self.thresholds[split])
-            total += self.leaves[tree * (splits + 1) + at - splits]
-        return total
+        columns = np.broadcast_arrays(*map(np.atleast_1d, columns))
+        nodes = (self.roots, self.children, self.features, self.gaps_right, self.values)
+
+        def walk(rows: slice) -> Floats:
+            return sum_trees(np.column_stack([column[rows] for column in columns]), self.depth, *nodes)
+
+        return np.concatenate([np.empty(0), *map_blocks(walk, blocks(len(columns[0]), size=2048))])
 
 
 TABLES = {"interp": Interp, "lookup": Lookup, "forest": Forest}

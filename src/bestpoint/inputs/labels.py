@@ -55,8 +55,8 @@ def cross(columns: Sequence[Labels]) -> tuple[Ints, Ints]:
     return codes, examples
 
 
-def ranks(time: Any, name: str = "time") -> NDArray[Any]:
-    """Numbers that sort as `time` does."""
+def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> NDArray[Any]:
+    """Numbers that sort as `time` does, for the rows that are `kept`."""
     array = np.asarray(time) if _is_numeric_or_dated(time) else None
     if array is None or array.dtype.kind == "O":
         stamps = labels(time, name)
@@ -68,10 +68,11 @@ def ranks(time: Any, name: str = "time") -> NDArray[Any]:
         order = np.full(len(stamps.values), np.nan)
         order[present] = np.arange(len(present))
         array = order[stamps.codes]
-    gaps = np.isnan(array)
+    gaps = np.zeros(len(array), dtype=bool)
+    gaps[kept] = np.isnan(array[kept])
     if gaps.any():
         raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
-    return array.view(np.int64) if array.dtype.kind in "mM" else array
+    return (array.view(np.int64) if array.dtype.kind in "mM" else array)[kept]
 
 
 def dense(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

@@ -28,7 +28,7 @@ class kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._compiled is None:
-            size = np.size(args[0])  # type: ignore[arg-type]
+            size = max(getattr(arg, "size", 0) for arg in args)
             self._interpreted += size
             if size <= INTERPRETED_AT_ONCE and self._interpreted <= INTERPRETED_IN_ALL:
                 with np.errstate(all="ignore"):

@@ -1,0 +1,77 @@
+"""Sum many rows into a few thousand cells of near-identical rows. The sums merge, so any engine can make them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bestpoint.calibration.rows import Rows, some
+from bestpoint.formula import Expr, Program, Y, node
+from bestpoint.inputs import Floats, Labels, cross
+from bestpoint.inputs.labels import dense
+from bestpoint.metrics.loss import P
+from bestpoint.parallel import blocks, map_blocks
+
+MOST_ROWS = 12_000  # more than this are summarised
+SIZE_BINS, ERROR_BINS = 8, 16  # bins in one spread of the predictions, and of the errors
+REACH = 255  # bins on either side of the centre
+KEYS = 3 * (2 * REACH + 1) ** 2
+
+
+def cell_key(y: Floats, p: Floats) -> Expr:
+    """A formula in y and p for a whole number below KEYS, from a sample of the rows.
+
+    It bins the prediction and the error, on a log scale where the data is positive. Bins are narrow where
+    rows are many, and widen in the tails. Zero actuals get cells of their own.
+    """
+    sizes = abs(np.append(y, p))
+    unit = float(np.quantile(sizes[sizes > 0], 0.01)) if sizes.any() else 1.0
+    size, actual = (_asinh(x * (100 / unit)) for x in (P, Y)) if y.min() >= 0 else (P / unit, Y / unit)
+    x, u = Program(size)(p=p), Program(actual)(y=y)
+    centred = x - x.mean()
+    slope = float(centred @ u / (centred @ centred)) if centred.any() else 1.0
+    errors = (u - slope * x)[np.argsort(x)]
+    # Neighbours' differences give the noise apart from any bias, which could be far larger.
+    size_bin = _bin(size, np.median(x), _typical(x - np.median(x)), SIZE_BINS)
+    error_bin = _bin(actual - slope * size, np.median(errors), _typical(np.diff(errors)), ERROR_BINS)
+    return ((node("sign", Y) + 1) * (2 * REACH + 1) + size_bin) * (2 * REACH + 1) + error_bin
+
+
+def _typical(deviations: Floats) -> float:
+    return max(float(np.mean(abs(deviations))), 1e-9) if len(deviations) else 1.0
+
+
+def _asinh(x: Expr) -> Expr:
+    """Shaped like the inverse hyperbolic sine, from operations that every engine has."""
+    return node("sign", x) * node("log", 1 + abs(x))
+
+
+def _bin(x: Expr, centre: float, spread: float, bins: int) -> Expr:
+    return (
+        node(
+            "floor",
+            node("clip", 1.5 * bins * _asinh((x - float(centre)) * (1 / (1.5 * spread))), -REACH, REACH),
+        )
+        + REACH
+    )
+
+
+def summarise(rows: Rows, apart: Sequence[Labels] = (), by_fold: bool = False) -> Rows:
+    """Many rows as cells, which never mix the labels `apart`. A cell's y and p are weighted means."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    sample = some(len(rows), 4000)
+    key = Program(cell_key(rows.y[sample], rows.p[sample]))
+    keys = np.concatenate(
+        map_blocks(
+            lambda part: key(y=rows.y[part], p=rows.p[part]).astype(np.intp), blocks(len(rows), size=1 << 14)
+        )
+    )
+    columns = [
+        *(column[rows.index] for column in apart),
+        *([Labels(rows.fold, [0] * (rows.fold.max() + 1))] * by_fold),
+    ]
+    codes, distinct = dense(keys)
+    codes, examples = cross([Labels(codes, distinct.tolist()), *columns])
+    w, squares, counts = (np.bincount(codes, column) for column in (rows.w, rows.squares, rows.counts))
+    y, p = (np.bincount(codes, rows.w * column) / w for column in (rows.y, rows.p))
+    return Rows(y, p, w, squares, counts.astype(np.intp), rows.fold[examples], rows.index[examples])

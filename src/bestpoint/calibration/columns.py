@@ -1,0 +1,47 @@
+"""The columns that a calibrator reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.inputs import Floats, Labels, floats, labels
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`text_features` are those of `features` that hold categories."""
+
+    pred: str | None = None
+    groups: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    text_features: tuple[str, ...] = ()
+
+
+def feature_column(column: Any, name: str, is_text: bool | None = None) -> Floats | Labels:
+    """Numbers with gaps, or else categories. `is_text` settles which, for a column that was fitted before."""
+    if is_text or (is_text is None and _is_categorical(column)):
+        return labels(column, name)
+    if _is_dated(column):
+        stamps = np.asarray(column).astype("datetime64[us]")
+        return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / 86_400e6)
+    try:
+        values = floats(column, name)
+    except InputError:
+        if is_text is None:
+            return labels(column, name)
+        raise
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise RowError(name, "is infinite", int(infinite.sum()), int(infinite.argmax()), "Use NaN for a gap.")
+    return values
+
+
+def _is_categorical(column: Any) -> bool:
+    kind = str(getattr(column, "dtype", None) if hasattr(column, "dtype") else getattr(column, "type", ""))
+    return kind.lower().startswith(("cat", "enum", "dictionary", "str", "large_string", "<u"))
+
+
+def _is_dated(column: Any) -> bool:
+    return bool(np.asarray(column[:0]).dtype.kind == "M")

@@ -1,0 +1,176 @@
+"""Measure an outcome on its held-out rows, and put it into words."""
+
+import numpy as np
+
+from bestpoint.calibration.fix import OFFSETS, Fix
+from bestpoint.calibration.groups import Grouping
+from bestpoint.calibration.judging import Judge
+from bestpoint.calibration.methods import Outcome, Task
+from bestpoint.calibration.rows import Rows, some
+from bestpoint.calibration.selection import HeldOut
+from bestpoint.calibration.summary import Summary
+from bestpoint.errors import InputError
+from bestpoint.inputs import Floats
+from bestpoint.metrics import Metric, specs
+from bestpoint.wording import counted, number, percent
+
+OTHER_METRICS = ("mae", "rmse", "mape")
+NAMED_GROUPS = 3
+
+
+def describe(task: Task, method: str, outcome: Outcome) -> Summary:
+    metric, evidence, held = task.metric, task.evidence, outcome.held_out
+    sample = evidence.rows[some(len(evidence.rows), 5000)]
+    changed = method != "none" and not (outcome.refusal and outcome.fix.change is None)
+    figures = _figures(metric, held, evidence.forward) if held else None
+    before, after, uncertainty = figures or (None, None, None)
+    rows = int(held.rows.counts.sum()) if held else 0
+    biases = [_bias(held.rows, values) for values in (held.raw, held.fixed)] if held else [None, None]
+    others = _others(metric, held) if held and changed else {}
+    notes = [f"Skipped {counted(count, 'row')} ({reason})." for reason, count in evidence.skipped.items()]
+    if outside := int(evidence.rows.counts[evidence.rows.p <= outcome.fix.bound].sum()):
+        notes.append(
+            f"{metric.label} cannot score {counted(outside, 'prediction')} of {outcome.fix.bound:g} or less. "
+            f"The score before the fix counts each as about {number(outcome.fix.fallback)}."
+        )
+    moved: dict[str, float] = {}
+    worse = None
+    if evidence.groups and changed and held:
+        grouping = Grouping.of(evidence.groups)
+        moved, worse = _moved(grouping, held.rows, outcome.fix), _share_worse(metric, grouping, held)
+        most = ", ".join(f"{name} ({change:+.0%})" for name, change in moved.items())
+        notes.insert(
+            0, f"{f'Moved most: {most}. ' if moved else ''}{percent(worse)} of the groups got worse."
+        )
+
+    unseen = "later rows" if evidence.forward else "rows"
+    if not changed:
+        headline = f"{outcome.refusal} Predictions left unchanged.".strip()
+        headline += (
+            ""
+            if before is None
+            else f"\n{metric.label} is {metric.format(before)} on {counted(rows, 'row')}."
+        )
+    elif figures is None:
+        headline = f"Too few rows to measure {metric.label} on rows not used for fitting."
+    else:
+        headline = _headline(metric, *figures, f"{unseen} not used for fitting", rows)
+    if changed and outcome.refusal:
+        notes.insert(0, f"{outcome.refusal} Only the total is corrected.")
+    return Summary(
+        metric=metric.spec,
+        method=method,
+        changed=changed,
+        rows=rows,
+        before=before,
+        after=after,
+        gain=None if figures is None else figures[0] - figures[1],
+        uncertainty=uncertainty,
+        bias_before=biases[0],
+        bias_after=biases[1],
+        others=others,
+        moved=moved,
+        groups_worse=worse,
+        skipped=dict(evidence.skipped),
+        headline=headline,
+        fix=_fix_words(metric, sample, outcome.fix) if changed else "",
+        cost=_cost_words(others, *biases) if changed else "",
+        notes=notes,
+    )
+
+
+def _figures(metric: Metric, held: HeldOut, forward: bool) -> tuple[float, float, float] | None:
+    """The score before and after, and the standard error of their difference; None if they do not exist."""
+    judge = Judge(metric, held.rows, forward)
+    before, after = judge.losses(held.raw), judge.losses(held.fixed)
+    means, error = (held.rows.mean(before), held.rows.mean(after)), judge.gain(before, after).error
+    middle = sum(means) / 2
+    try:
+        return judge.score(means[0]), judge.score(means[1]), judge.score(middle + error) - judge.score(middle)
+    except InputError:
+        return None
+
+
+def _headline(metric: Metric, before: float, after: float, error: float, where: str, rows: int) -> str:
+    digits = next((k for k in (3, 4, 5) if metric.format(before, k) != metric.format(after, k)), 3)
+    times, unit = (100, " points") if metric.percent else (1, "")
+    change = f"{number(times * abs(before - after), 2)} +/- {number(times * error, 2)}{unit}"
+    scores = f"{metric.label} {metric.format(before, digits)} -> {metric.format(after, digits)}"
+    return f"{scores} on {where} ({'gain' if after <= before else 'loss'} {change}, {counted(rows, 'row')})"
+
+
+def _bias(rows: Rows, predictions: Floats) -> float | None:
+    """None where actuals of both signs cancel, and a share of their total would mean nothing."""
+    total = rows.mean(rows.y)
+    return rows.mean(predictions) / total - 1 if abs(total) > rows.mean(abs(rows.y)) / 2 else None
+
+
+def _others(metric: Metric, held: HeldOut) -> dict[str, list[float]]:
+    y = held.rows.y
+    others = [other for other in map(specs.metric, OTHER_METRICS) if other.functional != metric.functional]
+    judges = [Judge(other, held.rows) for other in others if other.actuals.covers(y.min(), y.max())]
+    scores = {
+        judge.metric.spec: [held.rows.mean(judge.losses(c)) for c in (held.raw, held.fixed)]
+        for judge in judges
+    }
+    return {
+        judge.metric.spec: list(map(judge.score, scores[judge.metric.spec]))
+        for judge in judges
+        if np.isfinite(scores[judge.metric.spec]).all()
+    }
+
+
+def _cost_words(others: dict[str, list[float]], before: float | None, after: float | None) -> str:
+    pairs = [(specs.metric(spec), scores) for spec, scores in others.items()]
+    words = ", ".join(f"{other.label} {' -> '.join(map(other.format, scores))}" for other, scores in pairs)
+    words += "." * bool(words)
+    if before is None or after is None:
+        return words
+    start, end = (f"{percent(abs(bias))} {'low' if bias < 0 else 'high'}" for bias in (before, after))
+    warning = ", so do not add these up" if abs(after) > max(0.05, abs(before)) else ""
+    return f"{words} The total goes from {start} to {end}{warning}.".strip()
+
+
+def _fix_words(metric: Metric, rows: Rows, fix: Fix) -> str:
+    fixed = fix(rows)
+    adds = fix.family is OFFSETS or not (rows.p > 0).any()
+    usable = np.ones(len(rows), dtype=bool) if adds else rows.p > 0
+    p = rows.p[usable]
+    changes = fixed[usable] - p if adds else fixed[usable] / p
+    verb, (low, middle, high) = "add" if adds else "multiply by", np.quantile(changes, [0.05, 0.5, 0.95])
+    if number(low) == number(high):
+        words = f"{verb} {number(middle)}."
+    else:
+        words = f"{verb} about {number(middle)} (from {number(low)} to {number(high)} for nine rows in ten)."
+    return " ".join([words, *fix.remarks, _reason(metric, rows, fixed)]).strip()
+
+
+def _reason(metric: Metric, rows: Rows, fixed: Floats) -> str:
+    """Where the model's predictions stand among the actuals, against where the metric wants them."""
+    if rows.effective < 30:
+        return ""
+    now, wanted = (rows.mean(rows.y < c) + rows.mean(rows.y == c) / 2 for c in (rows.p, fixed))
+    if abs(now - wanted) < 0.02:
+        return ""
+    side = "below" if wanted < now else "above"
+    noise = 1 / np.sqrt(rows.effective)
+    if abs(now - 0.5) < max(0.015, noise):
+        return f"Your model predicts the median; {metric.label} rewards predicting {side} it."
+    if (bias := _bias(rows, rows.p)) is not None and abs(bias) < max(0.015, noise / 2):
+        return f"Your model predicts the mean; {metric.label} rewards predicting {side} it."
+    return f"Your model predicts too high on {percent(now)} of rows; {metric.label} is best at {percent(wanted)}."
+
+
+def _moved(grouping: Grouping, rows: Rows, fix: Fix) -> dict[str, float]:
+    codes = grouping.codes[rows.index]
+    sizes, moves = (np.bincount(codes, rows.w * values) for values in (abs(rows.p), fix(rows) - rows.p))
+    shares = np.divide(moves, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+    most = np.argsort(-abs(shares - np.median(shares)), kind="stable")[:NAMED_GROUPS]
+    names = ["/".join(part or "(blank)" for part in key) for key in zip(*grouping.keys(most), strict=True)]
+    return {name: float(share) for name, share in zip(names, shares[most], strict=True) if share}
+
+
+def _share_worse(metric: Metric, grouping: Grouping, held: HeldOut) -> float:
+    judge, codes = Judge(metric, held.rows), grouping.codes[held.rows.index]
+    rises = np.bincount(codes, held.rows.w * (judge.losses(held.fixed) - judge.losses(held.raw)))
+    return float(np.count_nonzero(rises > 0) / np.count_nonzero(np.bincount(codes)))

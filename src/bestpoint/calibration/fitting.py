@@ -1,0 +1,132 @@
+"""`calibrate`: from a user's arguments to a Calibrator."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bestpoint.calibration.calibrator import Calibrator
+from bestpoint.calibration.columns import Columns, feature_column
+from bestpoint.calibration.describing import describe
+from bestpoint.calibration.methods import METHODS, Task
+from bestpoint.calibration.rows import Evidence, Rows, block_edges, some
+from bestpoint.errors import InputError
+from bestpoint.inputs import Domain, Floats, Labels, Mask, Policy, checked, labels, ranks, select, table
+from bestpoint.metrics import Metric, MetricLike, specs
+
+
+def calibrate(
+    y_true: Any,
+    y_pred: Any,
+    metric: MetricLike,
+    *,
+    method: str = "auto",
+    X: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    max_bias: float | None = None,
+    zeros: str = "raise",
+    missing: str = "raise",
+    data: Any = None,
+) -> Calibrator:
+    """Learn the best predictions for `metric` from a model's predictions on rows that it was not trained on.
+
+    `method="auto"` validates, blends and shrinks, and changes nothing without a reliable gain. The others
+    (none, scale, shift, power, curve, isotonic, features) are fitted exactly as asked. `X` holds features,
+    `groups` one or more label columns, and `time` one sortable value per row, which makes validation go
+    forward. `max_bias=0.03` keeps the total within 3% of the actual total. With `data`, give column names.
+
+    >>> calibrate([1, 10, 100], [10, 10, 10], "mse", method="scale").predict([10])
+    array([37.])
+    """
+    judged = specs.metric(metric)
+    _check_options(method, X is not None, max_bias)
+    policy = Policy(zeros, missing)
+    evidence, _ = gather(y_true, y_pred, judged, X, groups, time, sample_weight, policy, data)
+    task = Task(judged, evidence, max_bias)
+    outcome = task.run(method)
+    pred = y_pred if data is not None else getattr(y_pred, "name", None)
+    text = tuple(name for name, column in evidence.features.items() if isinstance(column, Labels))
+    columns = Columns(
+        pred if pred and isinstance(pred, str) else None,
+        tuple(evidence.groups),
+        tuple(evidence.features),
+        text,
+    )
+    return Calibrator(judged, outcome.fix.stored(), columns, describe(task, method, outcome))
+
+
+def out_of_fold(
+    y_true: Any,
+    y_pred: Any,
+    metric: MetricLike,
+    *,
+    method: str = "auto",
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+) -> Floats:
+    """Each row's calibrated prediction from a fit that did not see it; NaN where there is none, as at the start of time."""
+    judged = specs.metric(metric)
+    _check_options(method, False, None)
+    evidence, kept = gather(y_true, y_pred, judged, None, groups, time, sample_weight, Policy(), None)
+    held = Task(judged, evidence, by_row=True).run(method).held_out
+    predictions = np.full(len(y_true), np.nan)
+    if held:
+        predictions[np.arange(len(y_true))[kept][held.rows.index]] = held.fixed
+    return predictions
+
+
+def gather(
+    y_true: Any,
+    y_pred: Any,
+    metric: Metric,
+    X: Any,
+    groups: Any,
+    time: Any,
+    sample_weight: Any,
+    policy: Policy,
+    data: Any,
+) -> tuple[Evidence, Mask | slice]:
+    """The evidence in columns that are in memory, and which of their rows it holds."""
+    by_group, by_feature, stamps = table(groups, "group", data), table(X, "x", data), select(data, time)
+    if isinstance(stamps, str):
+        raise InputError(f"time is the text {time!r}. To name a column, pass its frame as data=.")
+    beside = {f"groups ({name})": column for name, column in by_group.items()}
+    beside |= {f"X ({name})": column for name, column in by_feature.items()}
+    beside |= {} if stamps is None else {"time": stamps}
+    domains = (metric.actuals, Domain.REAL)
+    y, p, w, kept, skipped = checked(
+        y_true, y_pred, sample_weight, domains, metric.label, policy, data, beside
+    )
+    blocks = None
+    if stamps is not None:
+        order = ranks(stamps, "time" if data is None else str(time), kept)
+        edges = block_edges(order[some(len(order))])
+        if not len(edges):
+            raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
+        blocks = edges.searchsorted(order, side="right")
+    evidence = Evidence(
+        Rows.of(y, p, w, blocks),
+        forward=blocks is not None,
+        groups={name: labels(column, name)[kept] for name, column in by_group.items()},
+        features={name: feature_column(column, name)[kept] for name, column in by_feature.items()},
+        skipped=skipped,
+    )
+    return evidence, kept
+
+
+def _check_options(method: str, has_features: bool, max_bias: float | None) -> None:
+    if method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
+    if method != "auto" and has_features != (method == "features"):
+        raise InputError(
+            f'method="{method}" does not use X. Leave X out, or use method="auto".'
+            if has_features
+            else 'method="features" needs X.'
+        )
+    if max_bias is not None and not (isinstance(max_bias, Real) and 0 <= max_bias < 1):
+        raise InputError(f"max_bias is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}.")
+    if max_bias is not None and method == "none":
+        raise InputError('method="none" changes nothing, so it cannot keep max_bias.')

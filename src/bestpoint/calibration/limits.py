@@ -1,0 +1,91 @@
+"""Limits on a fix: on the bias of its total, and on how far a few rows may pull it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bestpoint.calibration.fix import FACTORS, OFFSETS, Fix
+from bestpoint.calibration.judging import Judge
+from bestpoint.calibration.rows import Rows
+from bestpoint.errors import InputError
+from bestpoint.inputs import Floats, Ints
+from bestpoint.metrics import Metric
+from bestpoint.metrics.roots import find_roots
+from bestpoint.wording import percent
+
+FEW = 0.005  # the share of rows that counts as a few
+BEARABLE = 1.02  # how much worse a fix may make the score of all other rows
+STRENGTHS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0)
+TILTS = (0.0, 0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.15, 0.2, 0.3, 0.45)
+
+
+def resist_few_rows(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
+    """Weaken a fix until it does little harm should the rows with the largest losses not recur."""
+    losses = Judge(metric, rows).losses(fix.damped(0)(rows))
+    few = int(np.ceil(FEW * rows.counts.sum()))
+    worst = np.argpartition(-losses, min(few, len(rows) - 1))[:few]
+    worst = worst[np.argsort(-losses[worst])]
+    others = np.ones(len(rows), dtype=bool)
+    others[worst[rows.counts[worst].cumsum() <= few]] = False
+    if not rows.y[others].any():
+        return [fix]
+    judge = Judge(metric, rows[others])
+    limit = judge.rows.mean(losses[others]) * BEARABLE ** (2 if metric.root else 1)
+    for strength in STRENGTHS:
+        remark = "It is weakened, because a few rows own much of the loss and may not recur."
+        weakened = fix.damped(strength, remark) if strength < 1 else fix
+        if judge.rows.mean(judge.losses(weakened(judge.rows))) <= limit:
+            break
+    return [weakened]
+
+
+def bound_total(metric: Metric, max_bias: float, may_bend: bool, rows: Rows, fix: Fix) -> list[Fix]:
+    """Move a fix just far enough that its total is within `max_bias` of the actual total.
+
+    If it `may_bend`, large and small predictions move by different shares, whichever costs least.
+    """
+    actual = rows.mean(rows.y)
+    allowed = abs(actual) * max_bias * (1 - 1e-9)
+    total = rows.mean(fix(rows))
+    if abs(total - actual) <= allowed:
+        return [fix]
+    target = actual + np.sign(total - actual) * allowed
+    if total * target <= 0 and fix.family is FACTORS:  # no factor moves a total off zero
+        fix = replace(fix, change=None)
+    remark = f"The total is held within {percent(max_bias)} of the actual total."
+    pivot = float(np.median(abs(rows.p))) or 1.0
+    bends = [((abs(fix.base) + pivot / 100) / pivot) ** tilt for tilt in TILTS[1:]]
+    shapes = [fix, *(fix.then(bend) for bend in bends if may_bend and fix.family is FACTORS)]
+    fixes = [moved for shape in shapes if (moved := _moved(shape, rows, target, remark))]
+    if not fixes:
+        fixes = [
+            moved
+            for moved in [_moved(replace(fix, family=OFFSETS, change=None), rows, target, remark)]
+            if moved
+        ]
+    if not fixes:
+        raise InputError(f"No fix within the domain of {metric.label} brings the total within max_bias.")
+    judge = Judge(metric, rows)
+    return [min(fixes, key=lambda moved: rows.mean(judge.losses(moved(rows))))]
+
+
+def _moved(fix: Fix, rows: Rows, target: float, remark: str) -> Fix | None:
+    """`fix` with one more factor or offset, which gives the mean `target`."""
+
+    def excess(change: Floats, _: Ints) -> Floats:
+        return np.array([direction * (rows.mean(fix.then(change[0])(rows)) - target)])
+
+    current = fix(rows)
+    total = rows.mean(current)
+    if fix.family is FACTORS:
+        if total * target <= 0:
+            return None
+        direction, low, high = np.sign(total), target / total / 100, target / total * 100
+    else:
+        direction, low, high = (
+            1.0,
+            target - current.max(),
+            target - min(current.min(), rows.p.min()) + abs(target),
+        )
+    change = find_roots(excess, np.array([low]), np.array([high]))[0]
+    return None if np.isnan(change) else fix.then(change, remark)
