@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from bestpoint.cli.printing import progress
 from bestpoint.files.columns import Columns
 from bestpoint.files.table import Frame
@@ -10,11 +12,14 @@ from bestpoint.files.writing import write_extended
 if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator
 
+FORECAST = "forecast "  # apart from the file's names, since its forecasts may be called "calibrated"
+
 
 def calibrated(calibrator: "Calibrator", frame: Frame, pred: str) -> Frame:
     """The one column "calibrated", row for row. `frame` has the calibrator's groups and features by name."""
-    inputs = dict.fromkeys([pred, *calibrator.columns.groups, *calibrator.columns.features])
-    result: Frame = calibrator.transform(frame.select(*inputs), pred).select("calibrated")
+    others = dict.fromkeys([*calibrator.columns.groups, *calibrator.columns.features])
+    inputs = frame.select(*others, pl.col(pred).alias(FORECAST))
+    result: Frame = calibrator.transform(inputs, FORECAST).select("calibrated")
     return result
 
 

@@ -92,6 +92,6 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_.\-\ufeff\u200b]", "", _folded(name))
 
 
-def listed(names: Sequence[str], most: int = 30) -> str:
+def listed(names: Sequence[str], most: int = 60) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more
