@@ -1,5 +1,7 @@
 """The best point from a probabilistic forecast: a sample, an ensemble, quantiles or a distribution."""
 
+from bestpoint.forecasts.frames import optimum_by
 from bestpoint.forecasts.points import expected_loss, optimum
+from bestpoint.forecasts.quantiles import Quantiles
 
-__all__ = ["expected_loss", "optimum"]
+__all__ = ["Quantiles", "expected_loss", "optimum", "optimum_by"]

@@ -36,8 +36,11 @@ class Task:
 class Law(ABC):
     """The probability laws of a batch of forecasts, checked for one task."""
 
+    def __init__(self, task: Task, size: int) -> None:
+        self.task, self.size = task, size
+
     @abstractmethod
-    def optimum(self, task: Task) -> Floats:
+    def optimum(self) -> Floats:
         """The optimum of each forecast; NaN where it has none."""
 
     @abstractmethod
@@ -45,20 +48,21 @@ class Law(ABC):
         """The mean of `term` under the forecasts numbered `which`, with c set to their entries of `at`."""
 
     @abstractmethod
-    def landmarks(self, task: Task) -> Floats:
+    def landmarks(self) -> Floats:
         """A row of points for each forecast, among which a loss with several minima has its lowest."""
 
-    def risk(self, metric: Metric, at: Floats, which: Ints) -> Floats:
+    def risk(self, at: Floats, which: Ints) -> Floats:
         """The expected loss; infinite where a point is outside the metric's domain."""
+        metric = self.task.metric
         risks = self.expect(metric.loss.value, at, which)
         return np.where(np.isnan(risks) | (at < metric.predictions.lower), np.inf, risks)
 
-    def best_of(self, metric: Metric, candidates: Floats, which: Ints) -> Floats:
+    def best_of(self, candidates: Floats, which: Ints) -> Floats:
         """The lowest of the best points in each row of `candidates`."""
         candidates = np.sort(candidates)
         fresh = np.diff(candidates, prepend=-np.inf) > 0
         risks = np.full(candidates.shape, np.inf)
-        risks[fresh] = self.risk(metric, candidates[fresh], which.repeat(fresh.sum(axis=1)))
+        risks[fresh] = self.risk(candidates[fresh], which.repeat(fresh.sum(axis=1)))
         least = risks.min(axis=1, keepdims=True)
         ties = risks <= least + 1e-12 * abs(np.nan_to_num(least, posinf=0))
         return candidates[np.arange(len(which)), ties.argmax(axis=1)]  # type: ignore[no-any-return]
@@ -67,17 +71,14 @@ class Law(ABC):
 class OnlyZero(Law):
     """Forecasts of nothing but zero, where zeros are skipped. All points score alike, so 0 stands."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-    def optimum(self, task: Task) -> Floats:
-        return np.full(self.size, float(task.integer))  # a count that is scored is at least 1
+    def optimum(self) -> Floats:
+        return np.full(self.size, float(self.task.integer))  # a count that is scored is at least 1
 
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         return np.full(len(at), np.nan)
 
-    def landmarks(self, task: Task) -> Floats:
-        return self.optimum(task)[:, None]
+    def landmarks(self) -> Floats:
+        return self.optimum()[:, None]
 
 
 Part = tuple[Ints, Law]
@@ -105,6 +106,6 @@ class Forecast(ABC):
         way_out = 'Use MAE or RMSE, or let such forecasts stand with zeros="skip".'
         return f"Every value is zero, so all points score the same. {way_out if self.shape else 'Use MAE.'}"
 
-    def remarks(self, points: Floats) -> list[str]:
+    def remarks(self, points: Floats, task: Task) -> list[str]:
         """What a user should know about these optima."""
         return []

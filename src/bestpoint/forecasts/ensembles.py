@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,25 +21,26 @@ MOST_LANDMARKS = 512
 Columns = dict[str, NDArray[Any]]  # the values, then the weights if there are any
 
 
-@dataclass(frozen=True)
 class Members(Law):
     """Each run of a sample as a law."""
 
-    sample: Sample
+    def __init__(self, task: Task, sample: Sample) -> None:
+        super().__init__(task, sample.runs)
+        self.sample = sample
 
-    def optimum(self, task: Task) -> Floats:
-        return task.metric.solve(self.sample)
+    def optimum(self) -> Floats:
+        return self.task.metric.solve(self.sample)
 
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         sample = self.sample
         weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
         return sample.totals(term, at, which) / weight[which]  # type: ignore[no-any-return]
 
-    def landmarks(self, task: Task) -> Floats:
+    def landmarks(self) -> Floats:
         values = self.sample.distinct()
         steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
         marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
-        window = task.metric.functional
+        window = self.task.metric.functional
         return marks - window.reach(marks) if isinstance(window, Window) else marks  # type: ignore[no-any-return]
 
 
@@ -67,7 +67,7 @@ class Runs(Forecast):
                 zeros = (y == 0) & (w[0] > 0) if w else y == 0
                 only = _any(zeros, starts) & ~_any(kept & ~zeros, starts)
                 kept &= ~only.repeat(np.diff(starts))
-                yield positions[only], OnlyZero(int(only.sum()))
+                yield positions[only], OnlyZero(task, int(only.sum()))
             if not kept.all():
                 sizes = np.add.reduceat(kept, starts[:-1], dtype=np.intp) if self.shape else kept.sum()[None]
                 positions, starts = positions[sizes > 0], np.append(0, sizes[sizes > 0].cumsum())
@@ -77,7 +77,7 @@ class Runs(Forecast):
             if w:
                 weights = np.divide(w[0], sample.spread(sample.reduce(np.maximum, w[0])), dtype=np.float64)
                 sample = Sample(sample.y, weights, starts)
-            yield positions, Members(sample)
+            yield positions, Members(task, sample)
 
     def _screen(self, columns: Columns, task: Task) -> Mask:
         values, *weights = columns

@@ -1,6 +1,8 @@
 """Work through any forecast in batches, and say what there is to know about the answers."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from bestpoint.errors import InputError, NoOptimumError
 from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Task
 from bestpoint.inputs import Floats, Ints
+from bestpoint.metrics import specs
 from bestpoint.parallel import map_blocks
 from bestpoint.wording import counted
 
@@ -24,8 +27,8 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     only_zero: list[int] = []
 
     def solve(rows: Ints, law: Law) -> None:
-        found = law.optimum(task)
-        points[rows], answered[rows] = _whole(law, task, found) if task.integer else found, True
+        found = law.optimum()
+        points[rows], answered[rows] = _whole(law, found) if task.integer else found, True
         if isinstance(law, OnlyZero):
             only_zero.append(len(rows))
 
@@ -39,7 +42,7 @@ def optima(forecast: Forecast, task: Task) -> Optima:
         raise NoOptimumError(f"{task.metric.label} has no optimum{where}. {forecast.why_not(first, task)}")
     if not answered.any():
         raise InputError("Every forecast is empty: its values are all missing, or all have zero weight.")
-    remarks = forecast.remarks(points)
+    remarks = forecast.remarks(points, task)
     if empty := forecast.size - int(np.count_nonzero(answered)):
         remarks.append(f"No value is left in {counted(empty, 'forecast')}, whose point is therefore missing.")
     if only_zero:
@@ -55,24 +58,30 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     return Optima(points, remarks)
 
 
-def expected_scores(forecast: Forecast, task: Task, points: Floats) -> Floats:
-    """The score to expect from each forecast's row of `points`."""
-    metric, scores = task.metric, np.full(points.shape, np.nan)
+def customary_points(forecast: Forecast, task: Task) -> dict[str, Floats]:
+    """What forecasters hand in whatever the metric: the median, and the mean if there is one."""
+    points = {"median": optima(forecast, replace(task, metric=specs.metric("mae"))).points}
+    with suppress(NoOptimumError):
+        points["mean"] = optima(forecast, replace(task, metric=specs.metric("mse"))).points
+    return points
 
-    def score(rows: Ints, law: Law) -> None:
-        if isinstance(law, OnlyZero):
-            return
-        at, which = points[rows].ravel(), np.arange(len(rows)).repeat(points.shape[1])
-        divisors = [law.expect(term, at, which) for term in metric.terms[1:]]
-        with np.errstate(invalid="ignore"):
-            found = metric.finish(law.risk(metric, at, which), *(np.where(d, d, np.nan) for d in divisors))
-        scores[rows] = np.where(np.isnan(at), np.nan, found).reshape(len(rows), -1)
 
-    _visit(forecast, task, score)
-    return scores
+def expected_terms(forecast: Forecast, task: Task, points: Floats) -> Floats:
+    """The expectation of each of the metric's terms, at each forecast's row of `points`."""
+    means = np.full((len(task.metric.terms), *points.shape), np.nan)
+
+    def expect(rows: Ints, law: Law) -> None:
+        if not isinstance(law, OnlyZero):
+            at, which = points[rows].ravel(), np.arange(len(rows)).repeat(points.shape[1])
+            terms = [law.risk(at, which), *(law.expect(term, at, which) for term in task.metric.terms[1:])]
+            means[:, rows] = np.where(np.isnan(at), np.nan, terms).reshape(len(terms), len(rows), -1)
+
+    _visit(forecast, task, expect)
+    return means
 
 
 def _visit(forecast: Forecast, task: Task, work: Callable[[Ints, Law], None]) -> None:
+    @np.errstate(all="ignore")  # laws go to the ends of the floats, and answer NaN where that fails
     def visit(batch: slice) -> None:
         for rows, law in forecast.laws(batch, task):
             if len(rows):
@@ -81,12 +90,12 @@ def _visit(forecast: Forecast, task: Task, work: Callable[[Ints, Law], None]) ->
     map_blocks(visit, forecast.batches(task))
 
 
-def _whole(law: Law, task: Task, points: Floats) -> Floats:
+def _whole(law: Law, points: Floats) -> Floats:
     """The best whole numbers. Under a convex loss they are next to the optima."""
     which = np.flatnonzero(np.isfinite(points) & (points != np.floor(points)))
     if len(which):
         near = points[which, None]
-        if not task.is_convex:
-            near = np.hstack([near, law.landmarks(task)[which]])
-        points[which] = law.best_of(task.metric, np.hstack([np.floor(near), np.ceil(near)]), which)
+        if not law.task.is_convex:
+            near = np.hstack([near, law.landmarks()[which]])
+        points[which] = law.best_of(np.hstack([np.floor(near), np.ceil(near)]), which)
     return points + 0.0  # never -0
