@@ -1,6 +1,8 @@
-"""Numbers as a reader wants to see them."""
+"""Numbers and tables as a reader wants to see them."""
 
 import math
+import unicodedata
+from collections.abc import Sequence
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -19,3 +21,21 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> str:
+    """A plain table. The first `text_columns` are aligned left, and the others right."""
+    lines = [header, *rows]
+    widths = [max(_width(line[i]) for line in lines) for i in range(len(header))]
+
+    def padded(i: int, cell: str) -> str:
+        padding = " " * (widths[i] - _width(cell))
+        return cell + padding if i < text_columns else padding + cell
+
+    return "\n".join("  ".join(padded(i, cell) for i, cell in enumerate(line)).rstrip() for line in lines)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
