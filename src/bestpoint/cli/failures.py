@@ -24,6 +24,9 @@ OPTIONS = {
     "X": "--feature",
     "sample_weight": "--weight",
     "integer": "--integer",
+    "interpolation": "--interpolation",
+    "nonnegative": "--nonnegative",
+    "issued": "--issued",
 }
 
 

@@ -5,8 +5,7 @@ import math
 import re
 import sys
 import threading
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -28,18 +27,6 @@ def note(text: str) -> None:
 
 def say_json(value: Any, *, output: str | None = None) -> None:
     say(json.dumps(_finite(value), indent=2, default=str), output=output)
-
-
-def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> str:
-    """A plain table. The first `text_columns` are aligned left, and the others right."""
-    lines = [header, *rows]
-    widths = [max(_width(line[i]) for line in lines) for i in range(len(header))]
-
-    def padded(i: int, cell: str) -> str:
-        padding = " " * (widths[i] - _width(cell))
-        return cell + padding if i < text_columns else padding + cell
-
-    return "\n".join("  ".join(padded(i, cell) for i, cell in enumerate(line)).rstrip() for line in lines)
 
 
 @contextmanager
@@ -72,12 +59,6 @@ def _spin(doing: str, shown: ExitStack) -> None:
 def _printable(text: str) -> str:
     """A file's text must not steer the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
 
 
 def _finite(value: Any) -> Any:

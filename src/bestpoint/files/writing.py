@@ -40,7 +40,7 @@ def write_extended(path: str | Path, source: Columns, added: Frame) -> list[str]
     Return the added columns' names. One that the table already has gets a number, so that nothing is lost.
     """
     table, taken = source.table, {name.casefold() for name in source.table.names}
-    names = {name: _free(name, taken) for name in added.collect_schema().names()}
+    names = {name: free_name(name, taken) for name in added.collect_schema().names()}
     cells = table.cells
     if table.typed_by_hand and output_format(path) == "parquet":
         cells = cells.with_columns(_whole_number_columns(source))
@@ -60,7 +60,8 @@ def write_table(path: str | Path, frame: Frame, like: Columns) -> None:
     )
 
 
-def _free(name: str, taken: set[str]) -> str:
+def free_name(name: str, taken: set[str]) -> str:
+    """`name`, or `name_2` and so on: the first that is not among the case-folded names `taken`."""
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
     return next(free for free in (name, *numbered) if free.casefold() not in taken)
 

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Any
 
 import bestpoint as bp
 from bestpoint.cli import options
-from bestpoint.cli.printing import aligned, note, progress, say, say_json
+from bestpoint.cli.printing import note, progress, say, say_json
 from bestpoint.cli.source import Source
+from bestpoint.wording import aligned
 
 if TYPE_CHECKING:
     import polars as pl
