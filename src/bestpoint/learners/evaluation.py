@@ -1,0 +1,39 @@
+"""Metrics in the forms that model selection and early stopping call."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.metrics import make_scorer
+
+from bestpoint.inputs import Policy, floats
+from bestpoint.inputs.screening import is_clean, paired
+from bestpoint.learners.task import Scale
+from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.metrics.scores import score_columns
+from bestpoint.scoring import score
+
+
+def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") -> Any:
+    """The metric for scikit-learn's `scoring=`. It is negated, because scikit-learn maximises."""
+    Policy(zeros, missing)  # a search would report a bad option only as failed scores
+    return make_scorer(
+        score, greater_is_better=False, metric=specs.metric(metric), zeros=zeros, missing=missing
+    )
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """A metric of a booster's outputs. It is infinite in a round whose predictions leave the metric's domain."""
+
+    metric: Metric
+    policy: Policy
+    scale: Scale = field(default_factory=Scale)
+
+    def score(self, y_true: Any, outputs: Any, sample_weight: Any = None) -> float:
+        predictions = self.scale.decode(outputs)
+        if not is_clean(predictions, self.metric.predictions):
+            return math.inf
+        weights = None if sample_weight is None or len(sample_weight) == 0 else sample_weight
+        given = paired(floats(y_true, "y_true"), predictions, weights, None)
+        return float(score_columns(self.metric, given, self.policy))
