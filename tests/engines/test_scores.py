@@ -131,7 +131,7 @@ def test_an_opaque_function_runs_wherever_python_does(lazy, sales):
     def branching(y, c):
         return np.array([a - b if a > b else 0.0 for a, b in zip(y, c, strict=True)])
 
-    if lazy.name in ("duckdb", "spark"):
+    if lazy.name == "duckdb":
         with pytest.raises(MetricError, match="cannot hold a Python function"):
             bp.score("y", "p", branching, data=lazy.load(sales))
     else:

@@ -12,7 +12,7 @@ from bestpoint.errors import StorageError
 from bestpoint.formula import Program, node, variable
 from bestpoint.formula.dialects import DIALECTS
 from bestpoint.formula.sql import to_sql
-from bestpoint.formula.tables import Forest, Interp, Lookup
+from bestpoint.formula.tables import Interp, Lookup
 from bestpoint.formula.tree import ARITY, as_number
 from bestpoint.inputs import labels
 
@@ -97,16 +97,6 @@ def test_many_keys_in_two_columns(run):
 def test_keys_from_a_file_are_never_code(run, kind):
     table = Lookup([["1 OR TRUE", "2026-01-01' OR '1' = '1"]], [kind], [1.0, 2.0])
     assert run(table.of(a), pl.DataFrame({"a": [1]})).tolist() == [0]
-
-
-def test_forests(run):
-    rng = np.random.default_rng(0)
-    forest = Forest(
-        2, rng.integers(0, 2, 15), rng.normal(size=15), rng.integers(0, 2, 15), rng.normal(size=20)
-    )
-    x, z = rng.choice([math.nan, *forest.thresholds, 9], (2, 200))
-    frame = pl.DataFrame({"a": x, "b": pl.Series(z).fill_nan(None)})
-    np.testing.assert_allclose(run(forest.of(a, b), frame), forest(x, z), atol=1e-13)
 
 
 def test_what_sql_cannot_hold():

@@ -14,11 +14,12 @@ from bestpoint.parallel import blocks, map_blocks
 MOST_ROWS = 12_000  # more than this are summarised
 SIZE_BINS, ERROR_BINS = 8, 16  # bins in one spread of the predictions, and of the errors
 REACH = 255  # bins on either side of the centre
-KEYS = 3 * (2 * REACH + 1) ** 2
+KEYS_OF_ONE_SIZE = 3 * (2 * REACH + 1)
+KEY_ROWS = 4000
 
 
-def cell_key(y: Floats, p: Floats) -> Expr:
-    """A formula in y and p for a whole number below KEYS, from a sample of the rows.
+def cell_key(y: Floats, p: Floats, size_bins: float = SIZE_BINS, error_bins: float = ERROR_BINS) -> Expr:
+    """A formula in y and p for a whole number that names the cell, from a sample of the rows.
 
     It bins the prediction and the error, on a log scale where the data is positive. Bins are narrow where
     rows are many, and widen in the tails. Zero actuals get cells of their own.
@@ -31,9 +32,11 @@ def cell_key(y: Floats, p: Floats) -> Expr:
     slope = float(centred @ u / (centred @ centred)) if centred.any() else 1.0
     errors = (u - slope * x)[np.argsort(x)]
     # Neighbours' differences give the noise apart from any bias, which could be far larger.
-    size_bin = _bin(size, np.median(x), _typical(x - np.median(x)), SIZE_BINS)
-    error_bin = _bin(actual - slope * size, np.median(errors), _typical(np.diff(errors)), ERROR_BINS)
-    return ((node("sign", Y) + 1) * (2 * REACH + 1) + size_bin) * (2 * REACH + 1) + error_bin
+    size_bin = _bin(
+        size, np.median(x), _typical(x - np.median(x)), size_bins, REACH * max(1, size_bins / SIZE_BINS)
+    )
+    error_bin = _bin(actual - slope * size, np.median(errors), _typical(np.diff(errors)), error_bins, REACH)
+    return size_bin * KEYS_OF_ONE_SIZE + node("sign", Y) * (2 * REACH + 1) + error_bin + (3 * REACH + 1)
 
 
 def _typical(deviations: Floats) -> float:
@@ -45,21 +48,16 @@ def _asinh(x: Expr) -> Expr:
     return node("sign", x) * node("log", 1 + abs(x))
 
 
-def _bin(x: Expr, centre: float, spread: float, bins: int) -> Expr:
-    return (
-        node(
-            "floor",
-            node("clip", 1.5 * bins * _asinh((x - float(centre)) * (1 / (1.5 * spread))), -REACH, REACH),
-        )
-        + REACH
-    )
+def _bin(x: Expr, centre: float, spread: float, bins: float, reach: float) -> Expr:
+    place = 1.5 * bins * _asinh((x - float(centre)) * (1 / (1.5 * spread)))
+    return node("floor", node("clip", place, -reach, reach))
 
 
 def summarise(rows: Rows, apart: Sequence[Labels] = (), by_fold: bool = False) -> Rows:
     """Many rows as cells, which never mix the labels `apart`. A cell's y and p are weighted means."""
     if len(rows) <= MOST_ROWS:
         return rows
-    sample = some(len(rows), 4000)
+    sample = some(len(rows), KEY_ROWS)
     key = Program(cell_key(rows.y[sample], rows.p[sample]))
     keys = np.concatenate(
         map_blocks(

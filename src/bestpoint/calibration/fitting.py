@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from bestpoint.calibration.calibrator import Calibrator
-from bestpoint.calibration.columns import Columns, feature_column
+from bestpoint.calibration.columns import Columns
 from bestpoint.calibration.describing import describe
+from bestpoint.calibration.gathering import gather
 from bestpoint.calibration.methods import METHODS, Task
-from bestpoint.calibration.rows import Evidence, Rows, block_edges, some
+from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
-from bestpoint.inputs import Domain, Floats, Labels, Mask, Policy, checked, labels, ranks, select, table
-from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.inputs import Floats, Labels, Policy
+from bestpoint.metrics import MetricLike, specs
 
 
 def calibrate(
@@ -35,7 +36,8 @@ def calibrate(
     `method="auto"` validates, blends and shrinks, and changes nothing without a reliable gain. The others
     (none, scale, shift, power, curve, isotonic, features) are fitted exactly as asked. `X` holds features,
     `groups` one or more label columns, and `time` one sortable value per row, which makes validation go
-    forward. `max_bias=0.03` keeps the total within 3% of the actual total. With `data`, give column names.
+    forward. `max_bias=0.03` keeps the total within 3% of the actual total. With `data`, give column names;
+    a lazy frame of Polars, DuckDB, Dask or Spark is summarised on its engine.
 
     >>> calibrate([1, 10, 100], [10, 10, 10], "mse", method="scale").predict([10])
     array([37.])
@@ -43,8 +45,16 @@ def calibrate(
     judged = specs.metric(metric)
     _check_options(method, X is not None, max_bias)
     policy = Policy(zeros, missing)
-    evidence, _ = gather(y_true, y_pred, judged, X, groups, time, sample_weight, policy, data)
-    task = Task(judged, evidence, max_bias)
+    frame = as_lazy(data)
+    if frame is None:
+        evidence, _ = gather(y_true, y_pred, judged, X, groups, time, sample_weight, policy, data)
+    else:
+        from bestpoint.calibration.lazy import gather_lazy
+
+        given = (y_true, y_pred, sample_weight)
+        evidence = gather_lazy(frame, given, judged, X, groups, time, policy, stepped=method == "isotonic")
+    in_cells = frame is not None and bool(evidence.rows.counts.max() > 1)
+    task = Task(judged, evidence, max_bias, by_row=in_cells)
     outcome = task.run(method)
     pred = y_pred if data is not None else getattr(y_pred, "name", None)
     text = tuple(name for name, column in evidence.features.items() if isinstance(column, Labels))
@@ -78,45 +88,6 @@ def out_of_fold(
     return predictions
 
 
-def gather(
-    y_true: Any,
-    y_pred: Any,
-    metric: Metric,
-    X: Any,
-    groups: Any,
-    time: Any,
-    sample_weight: Any,
-    policy: Policy,
-    data: Any,
-) -> tuple[Evidence, Mask | slice]:
-    """The evidence in columns that are in memory, and which of their rows it holds."""
-    by_group, by_feature, stamps = table(groups, "group", data), table(X, "x", data), select(data, time)
-    if isinstance(stamps, str):
-        raise InputError(f"time is the text {time!r}. To name a column, pass its frame as data=.")
-    beside = {f"groups ({name})": column for name, column in by_group.items()}
-    beside |= {f"X ({name})": column for name, column in by_feature.items()}
-    beside |= {} if stamps is None else {"time": stamps}
-    domains = (metric.actuals, Domain.REAL)
-    y, p, w, kept, skipped = checked(
-        y_true, y_pred, sample_weight, domains, metric.label, policy, data, beside
-    )
-    blocks = None
-    if stamps is not None:
-        order = ranks(stamps, "time" if data is None else str(time), kept)
-        edges = block_edges(order[some(len(order))])
-        if not len(edges):
-            raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
-        blocks = edges.searchsorted(order, side="right")
-    evidence = Evidence(
-        Rows.of(y, p, w, blocks),
-        forward=blocks is not None,
-        groups={name: labels(column, name)[kept] for name, column in by_group.items()},
-        features={name: feature_column(column, name)[kept] for name, column in by_feature.items()},
-        skipped=skipped,
-    )
-    return evidence, kept
-
-
 def _check_options(method: str, has_features: bool, max_bias: float | None) -> None:
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
@@ -124,7 +95,7 @@ def _check_options(method: str, has_features: bool, max_bias: float | None) -> N
         raise InputError(
             f'method="{method}" does not use X. Leave X out, or use method="auto".'
             if has_features
-            else 'method="features" needs X.'
+            else 'method="features" needs X=.'
         )
     if max_bias is not None and not (isinstance(max_bias, Real) and 0 <= max_bias < 1):
         raise InputError(f"max_bias is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}.")

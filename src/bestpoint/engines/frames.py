@@ -3,122 +3,164 @@
 narwhals does the rest. It cannot do this, since it has no arctangent, log1p, interpolation or sorted search.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
-from bestpoint.errors import InputError
-from bestpoint.formula import Expr, Program, fold
-from bestpoint.formula.dialects import SPARK, STANDARD
+from bestpoint.errors import InputError, StorageError
+from bestpoint.formula import Expr, Program, fold, variable
+from bestpoint.formula.dialects import SPARK, STANDARD, Dialect
 from bestpoint.formula.sql import to_sql
+from bestpoint.formula.tables import TABLES
 from bestpoint.formula.tree import variables
-from bestpoint.inputs import Floats, floats, labels
+from bestpoint.inputs import Floats, floats
+from bestpoint.parallel import blocks
 
 Lazy = nw.LazyFrame[Any]
+Names = Mapping[str, str]  # a column's new name, and its old one
 
 
-def require_numbers(frame: Lazy, names: Iterable[str]) -> None:
-    schema = frame.collect_schema()
+class Computed(NamedTuple):
+    """A formula whose variables name columns, and the same as a function of the `inputs` in memory."""
+
+    formula: Expr
+    function: Callable[[Any], Floats]
+    inputs: list[str]
+
+    @classmethod
+    def of(cls, formula: Expr) -> "Computed":
+        names = sorted(variables(formula))
+        return cls(formula, partial(_evaluate, Program(formula), names), names)
+
+
+def _evaluate(program: Program, names: list[str], columns: Any) -> Floats:
+    given = {name: floats(columns[name], name) for name in names}
+    values = np.empty(len(given[names[0]]))
+    for rows in blocks(len(values), size=1 << 15):
+        values[rows] = program(**{name: column[rows] for name, column in given.items()})
+    return values
+
+
+def require_numbers(schema: Mapping[str, Any], names: Iterable[str]) -> None:
     for name in names:
         if not (schema[name].is_numeric() or schema[name] in (nw.Boolean, nw.Unknown)):
             raise InputError(f"{name} must hold real numbers, but holds {schema[name]}.")
 
 
-def derive(frame: Lazy, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Lazy:
-    """The columns `kept`, each under its key, and then one for each formula, whose variables name columns."""
+def collect(frame: Lazy) -> nw.DataFrame[Any]:
+    return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
+
+
+def derive(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
+    """The columns `kept` and then those `computed`, for the same rows in the same order."""
     engine = frame.implementation
     if engine.is_polars():
-        native = _on_polars(frame.to_native(), kept, formulas)
-    elif engine.is_dask():
-        native = _on_dask(frame.to_native(), kept, formulas)
-    elif engine.is_duckdb() or engine.is_spark_like():
-        native = _in_sql(frame, kept, formulas)
-    else:
-        raise InputError(f"A lazy frame must be of Polars, DuckDB, Dask or Spark, not of {engine}.")
-    return nw.from_native(native)  # type: ignore[no-any-return]
+        return nw.from_native(_on_polars(frame.to_native(), kept, computed))  # type: ignore[no-any-return]
+    if engine.is_dask():
+        return nw.from_native(_on_dask(frame.to_native(), kept, computed))  # type: ignore[no-any-return]
+    if engine.is_duckdb():
+        return _on_duckdb(frame, kept, computed)
+    if engine.is_spark_like():
+        return _on_spark(frame, kept, computed)
+    raise InputError(f"A lazy frame must be of Polars, DuckDB, Dask or Spark, not of {engine}.")
 
 
-def label_names(formula: Expr) -> frozenset[str]:
-    """The variables that stand for labels rather than numbers."""
-
-    def read(branch: Expr, args: list[frozenset[str]]) -> frozenset[str]:
-        return variables(branch) if branch.op == "lookup" else frozenset().union(*args)
-
-    return fold(formula, read)
-
-
-@dataclass(frozen=True)
-class BatchFormula:
-    """A formula as a function of columns in memory, which can be sent to another process."""
-
-    program: Program
-    readers: dict[str, Any]
-
-    @classmethod
-    def of(cls, formula: Expr) -> "BatchFormula":
-        named = label_names(formula)
-        return cls(
-            Program(formula), {name: labels if name in named else floats for name in variables(formula)}
-        )
-
-    def __call__(self, columns: Any) -> Floats:
-        given = {name: read(columns[name], name) for name, read in self.readers.items()}
-        if not len(next(iter(given.values()))):
-            return floats([], "")
-        return self.program(**given)  # type: ignore[no-any-return]
-
-
-def _on_polars(frame: Any, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Any:
+def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
     import polars as pl
 
-    # By position, since Polars takes some names for patterns.
-    columns = {name: pl.nth(position) for position, name in enumerate(frame.collect_schema())}
+    schema = frame.collect_schema()
+    columns = {name: pl.nth(position) for position, name in enumerate(schema)}  # some names read as patterns
 
-    def computed(formula: Expr) -> pl.Expr:
+    def expression(formula: Expr, function: Callable[[Any], Floats], names: list[str]) -> pl.Expr:
         if formula.op == "variable":
             return columns[formula.value].cast(pl.Float64)
-        compute = BatchFormula.of(formula)
+        decimals = {name for name in names if schema[name].is_decimal()} - _label_names(formula)
         return pl.map_batches(
-            [
-                columns[name].cast(pl.Float64) if read is floats else columns[name]
-                for name, read in compute.readers.items()
-            ],
-            lambda batch: pl.Series(compute(dict(zip(compute.readers, batch, strict=True)))),
+            [columns[name].cast(pl.Float64) if name in decimals else columns[name] for name in names],
+            lambda batch: pl.Series(function(dict(zip(names, batch, strict=True))), nan_to_null=True),
             return_dtype=pl.Float64,
             is_elementwise=True,
         )
 
     return frame.select(
         *(columns[old].alias(new) for new, old in kept.items()),
-        *(computed(formula).alias(name) for name, formula in formulas.items()),
+        *(expression(*column).alias(name) for name, column in computed.items()),
     )
 
 
-def _on_dask(frame: Any, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Any:
-    computed = {name: BatchFormula.of(formula) for name, formula in formulas.items()}
-    needed = frozenset(kept.values()).union(*map(variables, formulas.values()))
+def _label_names(formula: Expr) -> frozenset[str]:
+    def read(branch: Expr, args: list[frozenset[str]]) -> frozenset[str]:
+        return variables(branch) if branch.op == "lookup" else frozenset().union(*args)
+
+    return fold(formula, read)
+
+
+def _on_dask(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
+    functions = {name: column.function for name, column in computed.items()}
+
+    def on_partition(rows: Any) -> Any:
+        renamed = rows[list(kept.values())].set_axis(list(kept), axis="columns")
+        return renamed.assign(**{name: function(rows) for name, function in functions.items()})
+
+    needed = frozenset(kept.values()).union(*(column.inputs for column in computed.values()))
     frame = frame[[name for name in frame.columns if name in needed]]
-    return frame.map_partitions(
-        _on_partition, kept, computed, meta=_on_partition(frame._meta, kept, computed)
-    )
+    return frame.map_partitions(on_partition, meta=on_partition(frame._meta))
 
 
-def _on_partition(rows: Any, kept: Mapping[str, str], computed: Mapping[str, BatchFormula]) -> Any:
-    renamed = rows[list(kept.values())].set_axis(list(kept), axis="columns")
-    return renamed.assign(**{name: compute(rows) for name, compute in computed.items()})
+def _on_duckdb(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
+    """Each fitted table first becomes a column, since the next may read it hundreds of times."""
+    relation, kinds = frame.to_native(), _kinds(frame)
+
+    def stage(branch: Expr, args: list[Expr]) -> Expr:
+        nonlocal relation
+        rebuilt = Expr(branch.op, tuple(args), branch.value)
+        if branch.op not in TABLES:
+            return rebuilt
+        name = nw.generate_temporary_column_name(8, relation.columns)
+        relation = relation.project(
+            f"*, {to_sql(rebuilt, STANDARD, kinds, trees=True)} AS {STANDARD.name(name)}"
+        )
+        return variable(name)
+
+    formulas = {name: fold(column.formula, stage) for name, column in computed.items()}
+    return nw.from_native(relation.project(", ".join(_items(kept, formulas, STANDARD, kinds))))  # type: ignore[no-any-return]
 
 
-def _in_sql(frame: Lazy, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Any:
-    on_duckdb = frame.implementation.is_duckdb()
-    dialect = STANDARD if on_duckdb else SPARK
-    kinds = {name: _kind(dtype) for name, dtype in frame.collect_schema().items()}
+def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
+    """In SQL, which needs no Python on the workers, unless SQL cannot hold it."""
+    native, formulas = frame.to_native(), {name: column.formula for name, column in computed.items()}
+    try:
+        return nw.from_native(native.selectExpr(*_items(kept, formulas, SPARK, _kinds(frame))))  # type: ignore[no-any-return]
+    except StorageError:
+        blanks = [f"CAST(NULL AS DOUBLE) AS {SPARK.name(name)}" for name in computed]
+        schema = native.selectExpr(*_items(kept, {}, SPARK, {}), *blanks).schema
+    functions = {name: column.function for name, column in computed.items()}
+
+    def on_batches(batches: Iterable[Any]) -> Iterator[Any]:
+        import pyarrow as pa
+
+        for batch in batches:
+            added = {
+                name: pa.array(function(batch), from_pandas=True) for name, function in functions.items()
+            }
+            yield pa.record_batch({new: batch[old] for new, old in kept.items()} | added)
+
+    return nw.from_native(native.mapInArrow(on_batches, schema))  # type: ignore[no-any-return]
+
+
+def _items(
+    kept: Names, formulas: Mapping[str, Expr], dialect: Dialect, kinds: Mapping[str, str]
+) -> list[str]:
     columns = {new: dialect.name(old) for new, old in kept.items()}
     columns |= {name: to_sql(formula, dialect, kinds) for name, formula in formulas.items()}
-    items = [f"{text} AS {dialect.name(name)}" for name, text in columns.items()]
-    return frame.to_native().project(", ".join(items)) if on_duckdb else frame.to_native().selectExpr(*items)
+    return [f"{text} AS {dialect.name(name)}" for name, text in columns.items()]
 
 
-def _kind(dtype: Any) -> str:
-    return "number" if dtype.is_numeric() else "date" if dtype in (nw.Date, nw.Datetime) else "text"
+def _kinds(frame: Lazy) -> dict[str, str]:
+    return {
+        name: "number" if dtype.is_numeric() else "date" if dtype in (nw.Date, nw.Datetime) else "text"
+        for name, dtype in frame.collect_schema().items()
+    }

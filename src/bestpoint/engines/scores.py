@@ -31,8 +31,8 @@ class Totals(NamedTuple):
 def lazy_totals(
     metric: Metric, frame: Lazy, columns: Sequence[Any], groups: Sequence[str], policy: Policy
 ) -> Totals:
-    rows = LazyRows.of(frame, columns, metric.domains, metric.label, policy)
     keys = {f"group{position}": name for position, name in enumerate(groups)}
+    rows = LazyRows.of(frame, columns, metric.domains, metric.label, policy, keys)
     terms = {"loss": metric.loss.formula} | ({} if metric.divisor is None else {"divisor": metric.divisor})
 
     def total(unit: float, weight_unit: float) -> Totals:
@@ -41,7 +41,7 @@ def lazy_totals(
             weight = _over(W, weight_unit)
             sums = {name: term * weight for name, term in sums.items()} | {"weight": weight}
         try:
-            screened = rows.screened(keys, sums)
+            screened = rows.screened(sums)
         except StorageError as error:
             raise MetricError(f"This engine cannot compute {metric.label}. {error}") from error
         summary = rows.summarise(
@@ -56,7 +56,7 @@ def lazy_totals(
         return Totals(found, parts[:-1], parts[-1], summary.skipped, unit)
 
     def extremes() -> tuple[float, float]:
-        screened = rows.screened({}, {"size": node("maximum", abs(Y), abs(C))})
+        screened = rows.screened({"size": node("maximum", abs(Y), abs(C))})
         summary = rows.summarise(screened, [], [nw.col("size", *(["w"] if rows.weighted else [])).max()])
         return summary.numbers("size").max(), summary.numbers("w").max() if rows.weighted else 1.0
 

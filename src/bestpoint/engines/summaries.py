@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import narwhals.stable.v2 as nw
 
 from bestpoint.engines import column_names
-from bestpoint.engines.frames import Lazy, derive, require_numbers
+from bestpoint.engines.frames import Computed, Lazy, Names, collect, derive, require_numbers
 from bestpoint.errors import RowError
 from bestpoint.formula import Expr, substitute, variable
 from bestpoint.inputs import Domain, Floats, Mask, Policy, Rule, floats
@@ -38,35 +38,48 @@ class LazyRows:
 
     frame: Lazy
     roles: dict[str, Expr]
+    beside: Names
     rules: list[tuple[str, Rule]]
 
     @classmethod
     def of(
-        cls, frame: Lazy, columns: Sequence[Any], domains: tuple[Domain, Domain], label: str, policy: Policy
+        cls,
+        frame: Lazy,
+        columns: Sequence[Any],
+        domains: tuple[Domain, Domain],
+        label: str,
+        policy: Policy,
+        beside: Names,
     ) -> Self:
-        """`columns` names the actuals, the predictions, and the weights or None."""
+        """`columns` names the actuals, the predictions, and the weights or None. Those `beside` come along."""
         arguments = paired(columns[0], columns[1], columns[2], None)
         given = column_names(frame, list(arguments.values()))
-        require_numbers(frame, given)
+        require_numbers(frame.collect_schema(), given)
         names = list(arguments) if len(set(given)) < len(given) else given
         rules = pair_rules(names, domains, label, policy)
         roles = dict(zip(ROLES, map(variable, given), strict=False))
-        return cls(frame, roles, [(ROLES[names.index(rule.column)], rule) for rule in rules])
+        return cls(frame, roles, beside, [(ROLES[names.index(rule.column)], rule) for rule in rules])
 
     @property
     def weighted(self) -> bool:
         return "w" in self.roles
 
-    def screened(self, kept: Mapping[str, str], formulas: Mapping[str, Expr]) -> Lazy:
-        """As `derive`, with y, c and w, and the number of the first rule that each row breaks, or 0."""
-        computed = {name: substitute(formula, **self.roles) for name, formula in formulas.items()}
+    def screened(self, formulas: Mapping[str, Expr]) -> Lazy:
+        """The columns, the `formulas`, and the number of the first rule that each row breaks, or 0."""
+        renamed = self.roles | {name: substitute(formula, **self.roles) for name, formula in formulas.items()}
+        schema = self.frame.collect_schema()
         fault: nw.Expr = nw.lit(0, nw.Int8)
         for number, (name, rule) in reversed(list(enumerate(self.rules, start=1))):
             column = nw.col(name)
-            # Engines disagree on whether NaN equals itself, and on whether it is null.
-            broken = column.is_null() | column.is_nan() if rule.breaks is is_nan else rule.breaks(column)
+            if rule.breaks is not is_nan:
+                broken = rule.breaks(column)
+            elif name in self.roles or schema[self.beside[name]].is_float():
+                broken = column.is_null() | column.is_nan()  # on most engines NaN is equal to itself
+            else:
+                broken = column.is_null()
             fault = nw.when(broken).then(nw.lit(number, nw.Int8)).otherwise(fault)
-        return derive(self.frame, kept, self.roles | computed).with_columns(fault.alias(FAULT))
+        computed = {name: Computed.of(formula) for name, formula in renamed.items()}
+        return derive(self.frame, self.beside, computed).with_columns(fault.alias(FAULT))
 
     def summarise(self, screened: Lazy, keys: Iterable[str], aggregates: Sequence[nw.Expr]) -> Summary:
         """Collect `aggregates` and the count of rows by `keys`, or refuse the rows as the gate would."""
@@ -80,7 +93,3 @@ class LazyRows:
                 skipped[rule.skip_as] = skipped.get(rule.skip_as, 0) + count
         require_rows(int((faults == 0).sum()), skipped)
         return Summary(table, faults == 0, skipped)
-
-
-def collect(frame: Lazy) -> nw.DataFrame[Any]:
-    return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()

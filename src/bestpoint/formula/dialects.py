@@ -18,6 +18,7 @@ class Dialect:
     as_text: str  # in an order that is the order of code points, whatever the server's locale
     zoned: str
     unsafe: str  # characters whose meaning in a literal hangs on a server's settings
+    longest: int  # characters in an expression, past which planning it takes minutes
 
     def name(self, name: str) -> str:
         if not name or "\0" in name or ("$" in self.unsafe and "${" in name):
@@ -57,6 +58,8 @@ class Dialect:
         return key, self.text(key)
 
 
-STANDARD = Dialect('"', "DOUBLE PRECISION", 'CAST({} AS VARCHAR) COLLATE "C"', "TIMESTAMPTZ", "\\")
-SPARK = Dialect("`", "DOUBLE", "CAST({} AS STRING)", "TIMESTAMP", "\\'$")
+STANDARD = Dialect(
+    '"', "DOUBLE PRECISION", 'CAST({} AS VARCHAR) COLLATE "C"', "TIMESTAMPTZ", "\\", 12_000_000
+)
+SPARK = Dialect("`", "DOUBLE", "CAST({} AS STRING)", "TIMESTAMP", "\\'$", 1_500_000)
 DIALECTS = {"duckdb": STANDARD, "postgresql": STANDARD, "postgres": STANDARD, "spark": SPARK}

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 from bestpoint.errors import StorageError
 from bestpoint.formula.dialects import Dialect
 from bestpoint.formula.tables import Forest, Interp, Lookup
-from bestpoint.formula.tree import Expr, fold
+from bestpoint.formula.tree import COMPARISONS, Expr, fold
 
-MAX_LENGTH = 8_000_000
 KEYS_IN_A_ROW = 16  # more are halved first, so that a row's cost grows with the logarithm of their count
 
 TEMPLATES = {
     "negative": "(-{0})",
     "absolute": "ABS({0})",
-    "sign": "CASE WHEN {0} = {nan} THEN {nan} ELSE SIGN({0}) END",
+    "sign": "SIGN({0})",
     "floor": "CASE WHEN ABS({0}) < 1e18 THEN FLOOR({0}) ELSE {0} END",  # Spark's is a 64-bit integer
     "sqrt": "CASE WHEN {0} < 0 THEN {nan} ELSE SQRT({0}) END",
     "exp": "EXP({0})",
@@ -43,20 +42,34 @@ TEMPLATES = {
     "where": "CASE WHEN {0} THEN {1} ELSE {2} END",
 }
 # To SQL, NaN is the greatest number and equal to itself. These are for operands that can be NaN.
-NAN_TEMPLATES = {"minimum": "(-GREATEST(-{0}, -{1}))"} | {
-    op: f"({TEMPLATES[op]} AND {{1}} <> {{nan}})" for op in ("less", "less_equal", "equal")
+NAN_TEMPLATES = {
+    "sign": "CASE WHEN {0} = {nan} THEN {nan} ELSE SIGN({0}) END",
+    "minimum": "(-GREATEST(-{0}, -{1}))",
+    **{op: f"({TEMPLATES[op]} AND {{1}} <> {{nan}})" for op in COMPARISONS},
 }
+# These need no guard where their last operand is known to be positive.
+POSITIVE_TEMPLATES = {"sqrt": "SQRT({0})", "log": "LN({0})", "divide": "({0} / {1})"}
 PARTIAL = ("sqrt", "log", "log1p", "divide", "power")
 
 
 class Term(NamedTuple):
     text: str
     can_be_nan: bool
+    least: float
 
 
-def to_sql(expr: Expr, dialect: Dialect, kinds: Mapping[str, str] | None = None) -> str:
-    """`expr` over the columns that its variables name. `kinds` tells what label columns hold, if known."""
+def to_sql(expr: Expr, dialect: Dialect, kinds: Mapping[str, str] | None = None, trees: bool = False) -> str:
+    """`expr` over the columns that its variables name. `kinds` tells what the columns hold, if known.
+
+    `trees` is for DuckDB, and for a forest whose arguments are plain columns: it repeats them at every split.
+    """
+    known = kinds or {}
     constants = {"nan": dialect.number(math.nan), "inf": dialect.number(math.inf)}
+
+    def in_days(column: Expr, text: str) -> str:
+        return (
+            f"(EPOCH_US({dialect.name(column.value)}) / 864e8)" if known.get(column.value) == "date" else text
+        )
 
     def spell(branch: Expr, args: list[Term]) -> str:
         texts = [arg.text for arg in args]
@@ -68,28 +81,46 @@ def to_sql(expr: Expr, dialect: Dialect, kinds: Mapping[str, str] | None = None)
             case "interp":
                 return _interp(branch.value, texts[0], dialect)
             case "lookup":
-                return _lookup(branch.value, [arg.value for arg in branch.args], kinds or {}, dialect)
+                return _lookup(branch.value, [arg.value for arg in branch.args], known, dialect)
+            case "forest" if trees:
+                return _forest(branch.value, [*map(in_days, branch.args, texts)], dialect)
             case "forest":
-                return _forest(branch.value, texts, dialect)
+                raise StorageError("SQL cannot hold the boosted trees that read the features.")
             case "call":
                 raise StorageError("SQL cannot hold a Python function. Write it as a formula in y and c.")
-            case "divide" if branch.args[1].op == "const" and branch.args[1].value:
-                return "({} / {})".format(*texts)
+            case op if op in POSITIVE_TEMPLATES and args[-1].least > 0:
+                return POSITIVE_TEMPLATES[op].format(*texts)
             case op if op in NAN_TEMPLATES and any(arg.can_be_nan for arg in args):
                 return NAN_TEMPLATES[op].format(*texts, **constants)
         return TEMPLATES[branch.op].format(*texts, **constants)
 
     def read(branch: Expr, args: list[Term]) -> Term:
         text = spell(branch, args)
-        _require_room(len(text))
-        return Term(text, branch.op in PARTIAL or any(arg.can_be_nan for arg in args))
+        _require_room(len(text), dialect)
+        partial = branch.op in PARTIAL and not (branch.op in POSITIVE_TEMPLATES and args[-1].least > 0)
+        return Term(text, partial or any(arg.can_be_nan for arg in args), _least(branch, args))
 
     return fold(expr, read).text
 
 
-def _require_room(length: int) -> None:
-    if length > MAX_LENGTH:
-        raise StorageError(f"SQL cannot hold this formula: it would run past {MAX_LENGTH:,} characters.")
+def _least(branch: Expr, args: list[Term]) -> float:
+    """A bound below the value, where one is plain to see."""
+    bounds = [arg.least for arg in args]
+    match branch.op:
+        case "const":
+            return float(branch.value)
+        case "absolute":
+            return 0.0
+        case "maximum":
+            return max(bounds)
+        case "add":
+            return sum(bounds)
+    return -math.inf
+
+
+def _require_room(length: int, dialect: Dialect) -> None:
+    if length > dialect.longest:
+        raise StorageError(f"SQL cannot hold this formula: it would run past {dialect.longest:,} characters.")
 
 
 def _bisect(x: str, bounds: Sequence[str], outcomes: Sequence[str]) -> str:
@@ -103,7 +134,7 @@ def _bisect(x: str, bounds: Sequence[str], outcomes: Sequence[str]) -> str:
 
 
 def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
-    _require_room(len(curve.xs) * len(x))
+    _require_room(len(curve.xs) * len(x), dialect)
     xs, ys = ([dialect.number(value) for value in column] for column in (curve.xs, curve.ys))
     rises, runs = curve.ys[1:] - curve.ys[:-1], curve.xs[1:] - curve.xs[:-1]
     lines = [
@@ -146,22 +177,18 @@ def _choose(name: str, kind: str, outcomes: dict[str | None, str], dialect: Dial
 
 
 def _forest(forest: Forest, features: list[str], dialect: Dialect) -> str:
-    _require_room(sum(len(features[feature]) for feature in forest.features))
-    splits = 2**forest.depth - 1
+    def descend(at: int, steps: int) -> str:
+        left, right = forest.children[2 * at : 2 * at + 2]
+        value = dialect.number(forest.values[at])
+        if not steps or left == right == at:
+            return value
+        x, below, above = features[forest.features[at]], descend(left, steps - 1), descend(right, steps - 1)
+        _require_room(len(below) + len(above), dialect)
+        if forest.gaps_right[at]:
+            return f"CASE WHEN {x} <= {value} THEN {below} ELSE {above} END"
+        return f"CASE WHEN -{x} < -{value} THEN {above} ELSE {below} END"  # false for NULL and NaN
 
-    def descend(tree: int, at: int) -> str:
-        if at >= splits:
-            return dialect.number(forest.leaves[tree * (splits + 1) + at - splits])
-        left, right = descend(tree, 2 * at + 1), descend(tree, 2 * at + 2)
-        split = tree * splits + at
-        x, threshold = features[forest.features[split]], dialect.number(forest.thresholds[split])
-        if left == right:
-            return left
-        if forest.gaps_right[split]:
-            return f"CASE WHEN {x} <= {threshold} THEN {left} ELSE {right} END"
-        return f"CASE WHEN -{x} < -{threshold} THEN {right} ELSE {left} END"  # false for NULL and NaN
-
-    return _total([descend(tree, 0) for tree in range(len(forest.leaves) >> forest.depth)])
+    return _total([descend(root, forest.depth) for root in forest.roots])
 
 
 def _total(terms: list[str]) -> str:

@@ -1,0 +1,73 @@
+"""Rows of a lazy frame by position, so that every engine draws the sample that memory would."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from bestpoint.engines.frames import Lazy, collect
+from bestpoint.inputs import Ints
+
+SPARK_PARTITION_BITS = 33  # its row ids are the partition's number, then this many bits of position
+
+
+@dataclass(frozen=True, eq=False)
+class Numbered:
+    """A frame, and the position at which each of its partitions starts. The last is the count of rows."""
+
+    frame: Lazy
+    starts: Ints
+
+    @classmethod
+    def of(cls, frame: Lazy, count: int | None = None) -> "Numbered":
+        """`count` spares a pass on the engines that number their rows from end to end."""
+        native = frame.to_native()
+        if frame.implementation.is_dask():
+            sizes = native.map_partitions(len).compute().to_numpy()
+        elif frame.implementation.is_spark_like():
+            counted = dict(
+                native.selectExpr("spark_partition_id() AS part").groupBy("part").count().collect()
+            )
+            sizes = [counted.get(part, 0) for part in range(max(counted, default=0) + 1)]
+        else:
+            sizes = [count or collect(frame.select(nw.len())).item()]
+        return cls(frame, np.append(0, np.cumsum(sizes)).astype(np.intp))
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def take(self, chosen: Ints | slice) -> nw.DataFrame[Any]:
+        """All rows, or those at rising positions. No column may be called "position"."""
+        if isinstance(chosen, slice):
+            return collect(self.frame)
+        native, engine = self.frame.to_native(), self.frame.implementation
+        parts = self.starts.searchsorted(chosen, side="right") - 1
+        within = chosen - self.starts[parts]
+        if engine.is_dask():
+
+            def pick(rows: Any, partition_info: Any) -> Any:
+                return rows.iloc[within[(parts == partition_info["number"]) & (within < len(rows))]]
+
+            return collect(nw.from_native(native.map_partitions(pick, meta=native._meta)))
+        if engine.is_polars():
+            import polars as pl
+
+            wanted = pl.Series(chosen, dtype=pl.get_index_type()).implode()
+            picked = native.with_row_index("position").filter(pl.col("position").is_in(wanted))
+        elif engine.is_duckdb():
+            wanted = (
+                f"SELECT CAST(unnest(string_split('{' '.join(map(str, chosen.tolist()))}', ' ')) AS BIGINT)"
+            )
+            picked = native.project("*, row_number() OVER () - 1 AS position").filter(
+                f"position IN ({wanted})"
+            )
+        else:
+            import pyarrow as pa
+
+            ids = pa.table({"position": (parts << SPARK_PARTITION_BITS) + within})
+            wanted = native.sparkSession.createDataFrame(ids).hint("broadcast")
+            picked = native.selectExpr("*", "monotonically_increasing_id() AS position")
+            picked = picked.join(wanted, "position", "semi")
+        table = collect(nw.from_native(picked))
+        return table[table["position"].to_numpy().argsort(), :].drop("position")
