@@ -64,7 +64,11 @@ def main():
         "1e5 x 100 ensemble, float32": (lambda: bp.optimum(narrow, "mape", axis=1), narrow.nbytes, 1),
         "1e6 lognormal rows": (lambda: bp.optimum(stats.lognorm(sigmas, scale=scales), "mape"), 16 * ROWS, 3),
         "1e6 gamma rows": (lambda: bp.optimum(stats.gamma(shapes, scale=scales), "mape"), 16 * ROWS, 3),
-        "1e6 x 9 quantiles": (lambda: bp.optimum(bp.Quantiles(quantiles, DECILES), "mape"), quantiles.nbytes, 3),
+        "1e6 x 9 quantiles": (
+            lambda: bp.optimum(bp.Quantiles(quantiles, DECILES), "mape"),
+            quantiles.nbytes,
+            3,
+        ),
     }
 
     header()
@@ -76,7 +80,9 @@ def main():
         race(f"MAPE optimum of {case}", calls[case][0], "numpy.quantile with weights", peer, target)
     race_per_row("1e6 lognormal rows", stats.lognorm, sigmas, scales)
     race_per_row("1e6 gamma rows", stats.gamma, shapes, scales)
-    race_per_row("1e4 inverse gamma rows (no closed form)", stats.invgamma, shapes[:10_000], scales[:10_000], target="")
+    race_per_row(
+        "1e4 inverse gamma rows (no closed form)", stats.invgamma, shapes[:10_000], scales[:10_000], target=""
+    )
     case, peer_name = "1e6 x 9 quantiles", f"{DRAWS} draws a row, then numpy.quantile with weights"
     race(case, calls[case][0], peer_name, lambda: by_drawing(quantiles, rng), "10x")
 

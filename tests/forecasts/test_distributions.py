@@ -141,6 +141,12 @@ def test_an_infinite_loss_can_have_an_optimum():
     assert bp.optimum(stats.zipf(3.5), "msre") == pytest.approx(special.zeta(1.5) / special.zeta(2.5))
 
 
+@pytest.mark.parametrize("forecast", [stats.norm(3, 6), stats.poisson(3), bp.Quantiles([-9, 15], [0.1, 0.9])])
+def test_a_loss_that_lies_wholly_in_the_far_tail_is_nil(forecast):
+    for reach in (150, 190, 200):
+        assert bp.expected_loss(forecast, f"within({reach})", 3) < 1e-50
+
+
 def test_poles_steps_and_tables():
     assert bp.optimum(stats.beta(0.2, 0.2, loc=5), "huber(0.6)") == pytest.approx(5.5)
     steps = stats.rv_histogram(([3, 0, 1], [1.0, 2, 3, 4]))

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
@@ -113,9 +115,31 @@ def test_a_steep_piece_does_not_overflow():
     )
 
 
+@settings(max_examples=150)
+@given(
+    row=st.lists(
+        st.sampled_from([0, 1e-25, 1e-9, 0.02, 0.4, 0.5, 1, 2, 3, 32.5, 40, 1e3, 1e7]), min_size=9, max_size=9
+    ),
+    spec=st.sampled_from(
+        ["mape", "rmspe", "mse", "mre", "mae", "smape", "rmsle", "qerror", "huber", "within_pct"]
+    ),
+    interpolation=st.sampled_from(["probit-log", "linear"]),
+)
+def test_any_counts_have_a_whole_optimum(row, spec, interpolation):
+    forecast = bp.Quantiles(row, DECILES, interpolation=interpolation)
+    point = bp.optimum(forecast, spec, zeros="skip", integer=True)
+    assert point == round(point) >= 0
+
+
+def test_counts_that_leave_next_to_nothing_above_the_atoms():
+    tops = np.linspace(3.1, 3.5, 200)
+    rows = np.column_stack([np.tile([1, 1, 1, 2, 2, 2, 3, 3], (200, 1)), tops])
+    assert set(bp.optimum(bp.Quantiles(rows, DECILES), "smape", integer=True)) == {2}
+
+
 def test_zeros():
     forecast = bp.Quantiles([range(1, 10), range(9), [0] * 8 + [3], [0] * 9], DECILES)
-    with pytest.raises(ValueError, match=r'quantile of zero in 3 rows, first at position 1.*zeros="skip"'):
+    with pytest.raises(ValueError, match=r'is zero in 3 rows, first at position 1.*zeros="skip"'):
         bp.optimum(forecast, "mape")
     assert bp.optimum(forecast, "mape", zeros="skip")[2:].tolist() == [3, 0]
     assert bp.optimum(forecast, "mape", zeros="skip", integer=True)[2:].tolist() == [3, 1]

@@ -55,7 +55,7 @@ class Law(ABC):
         """The expected loss; infinite where a point is outside the metric's domain."""
         metric = self.task.metric
         risks = self.expect(metric.loss.value, at, which)
-        return np.where(np.isnan(risks) | (at < metric.predictions.lower), np.inf, risks)
+        return np.where(np.isnan(risks) | (at < metric.predictions.edge), np.inf, risks)
 
     def best_of(self, candidates: Floats, which: Ints) -> Floats:
         """The lowest of the best points in each row of `candidates`."""
@@ -100,6 +100,10 @@ class Forecast(ABC):
     @abstractmethod
     def laws(self, rows: slice, task: Task) -> Iterator[Part]:
         """The laws of `rows`, each with its forecasts' positions. One that is wholly missing is in none."""
+
+    def given_at(self, row: int) -> int:
+        """The first of the user's rows that belongs to a forecast."""
+        return row
 
     def why_not(self, row: int, task: Task) -> str:
         """Why the forecast at `row` has no optimum, and the way out."""

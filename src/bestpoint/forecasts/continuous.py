@@ -60,9 +60,8 @@ class Continuous(Law):
 
         def mean(c: Floats, rows: Ints) -> Floats:
             kinks = self.place(self._kinks(c), rows)
-            smooth = self.quadrature.integrate(lambda y, k: term(y=y, c=c[k]), rows, kinks)
-            lumps = term(y=values[:, rows], c=c) * masses[:, rows]
-            return smooth + lumps.sum(axis=0, where=masses[:, rows] > 0)  # type: ignore[no-any-return]
+            lumps = np.where(masses[:, rows] > 0, term(y=values[:, rows], c=c) * masses[:, rows], 0)
+            return self.quadrature.integrate(lambda y, k: term(y=y, c=c[k]), rows, kinks, lumps)
 
         return np.concatenate(
             [at[:0], *(mean(at[part], which[part]) for part in blocks(len(at), size=AT_ONCE))]
@@ -109,7 +108,7 @@ class Continuous(Law):
 
     def _scales(self, start: Floats) -> tuple[Floats, Floats]:
         """The width of each law, and the room below `start` within which its optimum must lie."""
-        lowest = np.where((self.marks[0] >= 0) & (start > 0), 0, self.task.metric.predictions.lower)
+        lowest = np.where((self.marks[0] >= 0) & (start > 0), 0, self.task.metric.predictions.edge)
         lower, upper = self.marks[[len(self.marks) // 3, 2 * len(self.marks) // 3]]
         return np.where(upper > lower, upper - lower, abs(upper) + abs(start)), start - lowest
 

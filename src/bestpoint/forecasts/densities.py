@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr
 from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.continuous import MARKS, Continuous
 from bestpoint.forecasts.handles import Handle
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.metrics.sample import Term
 
 BODY = np.array([-4.0, -3, -2, -1, 0, 1, 2, 3, 4])  # normal scores that divide the body into panels
@@ -68,13 +68,13 @@ class Density(Continuous):
         return np.where(self._is_whole[which], super().expect(term, at, which), np.nan)
 
     @cached_property
-    def _is_whole(self) -> Floats:
+    def _is_whole(self) -> Mask:
         """Whether the panels found all of the probability. No answer is given from part of it."""
         found = np.bincount(self.quadrature.laws, self.quadrature.masses.sum(axis=0), self.size)
         return abs(found + self.atoms[1].sum(axis=0) - 1) < 1e-5  # type: ignore[no-any-return]
 
     @cached_property
-    def _open(self) -> Floats:
+    def _open(self) -> Mask:
         """The ends towards which a loss can grow without bound."""
         return np.isinf(self.ends) | ((self.ends == 0) & (not self.task.metric.actuals.holds_zero))  # type: ignore[no-any-return]
 

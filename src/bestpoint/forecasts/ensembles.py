@@ -41,7 +41,7 @@ class Members(Law):
         steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
         marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
         window = self.task.metric.functional
-        return marks - window.reach(marks) if isinstance(window, Window) else marks  # type: ignore[no-any-return]
+        return marks - window.reach(marks) if isinstance(window, Window) else marks
 
 
 class Runs(Forecast):
@@ -161,6 +161,9 @@ class Ragged(Runs):
     def locate(self, error: RowError, broken: Mask) -> RowError:
         return RowError(error.column, error.problem, error.count, int(self.order[broken].min()), error.advice)
 
+    def given_at(self, row: int) -> int:
+        return int(self.order[self.starts[row]])
+
 
 def _member_weights(weights: NDArray[Any], shape: tuple[int, ...], axis: int | None) -> NDArray[Any]:
     if weights.shape == shape:
@@ -180,4 +183,4 @@ def _is_clean(column: NDArray[Any], domain: Domain) -> bool:
 
 
 def _any(marks: Mask, starts: Ints) -> Mask:
-    return np.logical_or.reduceat(marks, starts[:-1])  # type: ignore[no-any-return]
+    return np.logical_or.reduceat(marks, starts[:-1])

@@ -92,3 +92,6 @@ class LongQuantiles(Quantiles):
 
     def check(self, task: Task) -> None:
         screen({self.name: self.values.ravel()[self.cells]}, refusals(self.name, task))
+
+    def given_at(self, row: int) -> int:
+        return int((self.cells // len(self.levels) == row).argmax())

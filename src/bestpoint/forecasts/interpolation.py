@@ -185,6 +185,7 @@ class ProbitLog(Probit):
         log_area, before = offset + centre * centre / 2, from_end(bounds[:-1])
         peaks = (bounds[:-1] <= centre) & (centre < bounds[1:])
         pieces = from_end(bounds[1:]) - before + np.where(peaks, np.exp(log_area), 0)
+        pieces = np.where(bounds[1:] > bounds[:-1], pieces, 0)  # a piece that lies among the counts is gone
         values, masses = self.atoms
         lumps = np.where(masses > 0, masses * (values / self.values[-1]) ** beta, 0)
         return np.vstack([lumps, pieces]), centre, log_area, before

@@ -8,7 +8,7 @@ import numpy as np
 from bestpoint.forecasts.base import Law, Task
 from bestpoint.forecasts.ensembles import Members
 from bestpoint.forecasts.handles import Handle
-from bestpoint.forecasts.quadrature import FAINT, STRAY
+from bestpoint.forecasts.quadrature import FAINT, NOTHING, STRAY
 from bestpoint.formula import Program
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
@@ -65,7 +65,9 @@ class Lattice(Law):
         sizes *= np.tile(REACHES, 2)[:, None]
         shares = np.nan_to_num(sizes / sizes.max(axis=1, keepdims=True)).max(axis=0)
         far = (masses < FAINT) | (np.tile(REACHES, 2) == REACHES[-1])[:, None]
-        diverges = (far & (shares > STRAY)).any(axis=0) | ~np.isfinite(sizes).all(axis=(0, 1))
+        diverges = (far & (shares > STRAY) & (sizes[1] > NOTHING)).any(axis=0) | ~np.isfinite(sizes).all(
+            axis=(0, 1)
+        )
         counts = (shares > NEGLIGIBLE).reshape(2, len(REACHES), -1).any(axis=0)
         last = (counts * np.arange(len(REACHES))[:, None]).max(axis=0)
         return np.where(diverges, -1, np.minimum(last + 1, len(REACHES) - 1))

@@ -9,6 +9,7 @@ from bestpoint.inputs import Floats, Ints, Mask
 
 TOLERANCE = 1e-7  # of a panel's highest coefficients; the error of a smooth panel is about its square
 STRAY = 1e-7  # an integral with a greater share at the far end of a tail is not known to converge
+NOTHING = 1e-80  # unless that is all there is, as when a hit rate misses only out there
 FAINT, VANISHED = 1e-150, 1e-250  # masses at which a tail ends: just before, and at, underflow
 MAX_DEPTH = 45
 MAX_PANELS = 20_000  # for each integral; past this, only noise is being resolved
@@ -51,13 +52,16 @@ class Quadrature:
         """The probability that each node of `y` stands for."""
         return self.w * SHARES[0, :, None]  # type: ignore[no-any-return]
 
-    def integrate(self, integrand: Integrand, which: Ints, kinks: Floats) -> Floats:
-        """An integral under each law of `which`, cut at its column of `kinks`. NaN if it diverges."""
+    def integrate(self, integrand: Integrand, which: Ints, kinks: Floats, lumps: Floats) -> Floats:
+        """An integral under each law of `which`, cut at its column of `kinks`, plus its column of `lumps`.
+
+        NaN where it is not seen to converge.
+        """
         counts = self.counts[which]
         owners = np.arange(len(which)).repeat(counts)
         panels = np.arange(len(owners)) + (self.firsts[which] - counts.cumsum() + counts)[owners]
         low, high, y, w = (part.take(panels, axis=-1) for part in (self.low, self.high, self.y, self.w))
-        totals, sizes, strays = np.zeros((3, len(which)))
+        totals, sizes, strays = lumps.sum(axis=0), abs(lumps).sum(axis=0), np.zeros(len(which))
         for depth in range(MAX_DEPTH + 1):
             values = integrand(y, owners) * w
             values[w == 0] = 0
@@ -78,7 +82,7 @@ class Quadrature:
                 break
             owners, low, high = _split(rough, owners, low, high, cuts)
             y, w = self._weigh(low, high, which[owners])
-        return np.where((strays <= STRAY * sizes) & np.isfinite(totals), totals, np.nan)
+        return np.where((strays <= STRAY * sizes + NOTHING) & np.isfinite(totals), totals, np.nan)
 
     def _weigh(self, low: Floats, high: Floats, laws: Ints) -> tuple[Floats, Floats]:
         """The outcome at each panel's nodes, and the density there times the panel's width."""

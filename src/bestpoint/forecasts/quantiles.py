@@ -139,17 +139,17 @@ def refusals(name: str, task: Task) -> list[Rule]:
     rules = [rule for rule in task.policy.rules({name: Domain.REAL}, None, label) if not rule.skip_as]
     if domain is not Domain.REAL:
         advice = (
-            f"{label} needs outcomes that are {domain}, and such a forecast allows others. "
+            f"{label} needs outcomes that are {domain}, and a negative quantile allows others. "
             "If outcomes cannot be negative, say so with nonnegative=True. Otherwise use MAE or RMSE."
         )
-        rules.append(Rule(name, "has a negative quantile", lambda x: x < 0, advice))
+        rules.append(Rule(name, "is negative", lambda x: x < 0, advice))
     if not domain.holds_zero and task.policy.zeros == "raise":
         advice = (
-            f"The outcome can then be zero, so {label} has no optimum. "
+            f"A quantile of zero means that the outcome can be zero, so {label} has no optimum. "
             'Answer for the non-zero part with zeros="skip", or use WAPE or MAE.'
         )
         is_zero = (lambda x: x < 0.5) if task.integer else (lambda x: x == 0)
-        rules.append(Rule(name, "has a quantile of zero", is_zero, advice))
+        rules.append(Rule(name, "rounds to zero" if task.integer else "is zero", is_zero, advice))
     return rules
 
 

@@ -22,6 +22,22 @@ class Optima(NamedTuple):
     remarks: list[str]
 
 
+class Unanswered(NoOptimumError):
+    """Some of many forecasts have no optimum. `row` is where the first of them was given."""
+
+    def __init__(self, label: str, count: int, row: int, reason: str) -> None:
+        super().__init__(label, count, row, reason)
+        self.label, self.count, self.row, self.reason = label, count, row, reason
+
+    def worded(self, place: str) -> str:
+        return (
+            f"{self.label} has no optimum for {counted(self.count, 'forecast')}, first {place}. {self.reason}"
+        )
+
+    def __str__(self) -> str:
+        return self.worded(f"at position {self.row}")
+
+
 def optima(forecast: Forecast, task: Task) -> Optima:
     points, answered = np.full(forecast.size, np.nan), np.zeros(forecast.size, dtype=bool)
     only_zero: list[int] = []
@@ -36,10 +52,10 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     failed = answered & ~np.isfinite(points)
     if failed.any():
         first = int(failed.argmax())
-        where = f" for {counted(int(failed.sum()), 'forecast')}, first at position {first}" * bool(
-            forecast.shape
-        )
-        raise NoOptimumError(f"{task.metric.label} has no optimum{where}. {forecast.why_not(first, task)}")
+        label, reason = task.metric.label, forecast.why_not(first, task)
+        if not forecast.shape:
+            raise NoOptimumError(f"{label} has no optimum. {reason}")
+        raise Unanswered(label, int(failed.sum()), forecast.given_at(first), reason)
     if not answered.any():
         raise InputError("Every forecast is empty: its values are all missing, or all have zero weight.")
     remarks = forecast.remarks(points, task)

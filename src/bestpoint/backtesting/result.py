@@ -1,0 +1,85 @@
+"""What a backtest found, as numbers and in words."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bestpoint.calibration import Calibrator
+from bestpoint.inputs import Floats
+from bestpoint.metrics import Metric
+from bestpoint.wording import aligned, counted
+
+CALIBRATED = "calibrated optimum"
+ORDER = ("mean", "median", "optimum", CALIBRATED)
+ENOUGH = 20  # outcomes; on fewer, luck would choose the winner
+
+
+class Period(NamedTuple):
+    """`pick` is the point that had done best before `start`, which is None where rows were shuffled."""
+
+    start: Any
+    rows: int
+    pick: str
+    scores: Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """`points` are those to use: the `winner`'s, for every forecast, through `calibrator` if there is one.
+
+    `replayed` are the points that each period's pick gave, and `score` is theirs. `scores` has each
+    candidate's over the same rows. They chose the winner, so they flatter it a little.
+    """
+
+    metric: Metric
+    winner: str
+    points: Floats
+    score: float
+    scores: Mapping[str, float]
+    replayed: Floats
+    periods: Sequence[Period]
+    calibrator: Calibrator | None
+    skipped: Mapping[str, int]
+
+    @property
+    def rows(self) -> int:
+        return sum(period.rows for period in self.periods)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("winner", "score", "scores", "rows", "skipped")}
+        return {
+            "metric": self.metric.spec,
+            **fields,
+            "periods": [period._asdict() for period in self.periods],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Backtest: the {self.winner} won on {counted(self.rows, 'outcome')}>"
+
+    def __str__(self) -> str:
+        timed = self.periods[0].start is not None
+        part, label = "period" if timed else "part", self.metric.label
+        order = "forward in time" if timed else "in shuffled order"
+        columns = {label: self.scores} | ({"last period": self.periods[-1].scores} if timed else {})
+        rows = [
+            [name, *(self._shown(scores[name]) for scores in columns.values())]
+            for name in ORDER
+            if name in self.scores
+        ]
+        lines = [
+            f"Backtest on {counted(self.rows, 'outcome')}, in {counted(len(self.periods), part)} {order}:",
+            aligned(["point", *columns], rows),
+            f"Using the {self.winner}, which scored best."
+            if self.rows >= ENOUGH
+            else f"Using the optimum: it takes {ENOUGH} outcomes to choose another point.",
+            f"On rows not used to fit or to choose, picking the best so far scored {label} "
+            f"{self._shown(self.score)}; the median scored {self._shown(self.scores['median'])}.",
+        ]
+        if self.skipped:
+            reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.skipped.items())
+            lines.append(f"Forecasts not scored: {reasons}.")
+        return "\n".join(lines)
+
+    def _shown(self, score: float) -> str:
+        return self.metric.format(score) if math.isfinite(score) else "undefined"
