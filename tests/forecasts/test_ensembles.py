@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import bestpoint as bp
+from bestpoint.forecasts import fit_lognormal
 from bestpoint.metrics.catalog import EXAMPLES
 
 CONTAINERS = [list, np.array, pd.Series, lambda x: pl.Series(x, dtype=pl.Float64), pa.array]
@@ -129,6 +130,16 @@ def test_float32_members_are_not_copied_whole():
     tracemalloc.stop()
     assert peak < values.nbytes
     assert np.array_equal(found[0], mape_optima(values[:, 0].astype(float), axis=0))
+
+
+def test_a_fitted_lognormal_steadies_small_ensembles():
+    members = draws(4000, 10)
+    fitted, logs = fit_lognormal(members, axis=1), np.log(members)
+    assert bp.optimum(fitted, "mape") == pytest.approx(np.exp(logs.mean(axis=1) - logs.var(axis=1)))
+    outcomes = np.random.default_rng(1).lognormal(1, 0.7, (1000, 1))
+    plain, steady = bp.optimum(members, "mape", axis=1), bp.optimum(fitted, "mape")
+    assert abs(1 - steady / outcomes).mean() < abs(1 - plain / outcomes).mean()
+    assert bp.optimum(fit_lognormal([3, 3]), "mape") == pytest.approx(3)
 
 
 def test_a_sample_needs_no_scipy():

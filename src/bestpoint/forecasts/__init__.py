@@ -3,5 +3,6 @@
 from bestpoint.forecasts.frames import optimum_by
 from bestpoint.forecasts.points import expected_loss, optimum
 from bestpoint.forecasts.quantiles import Quantiles
+from bestpoint.forecasts.smoothing import fit_lognormal
 
-__all__ = ["Quantiles", "expected_loss", "optimum", "optimum_by"]
+__all__ = ["Quantiles", "expected_loss", "fit_lognormal", "optimum", "optimum_by"]

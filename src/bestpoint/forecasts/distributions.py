@@ -105,8 +105,9 @@ class Distributions(Forecast):
         return support, np.where(np.isfinite(loc + scale) & (scale > 0), ends, np.nan)
 
     def _too_low(self, ends: Floats, task: Task) -> Mask:
-        lower = task.metric.actuals.lower
-        return (ends[0] < lower) | ((ends[0] == lower) & (self.handle.discrete and -np.inf < lower < 0))  # type: ignore[no-any-return]
+        edge = task.metric.actuals.edge
+        mass_on_edge = (ends[0] == edge) & (self.handle.discrete and -np.inf < edge < 0)
+        return np.logical_or(ends[0] < edge, mass_on_edge)
 
     def _meets_zero(self, rows: Ints, ends: Floats, task: Task) -> Mask:
         """Where the metric is undefined at zero, and there is mass on it or density across it."""
