@@ -39,6 +39,11 @@ BASELINES = {
         READ + ISOTONIC + "d['calibrated'] = c" + WRITE,
     ),
     "apply fix.json sales.csv -o out.csv": ("pandas, one factor", READ + "d['c'] = d.forecast * 0.9" + WRITE),
+    "optimum draws.csv -m mape --samples draw* -o out.csv": (
+        "pandas, NumPy's weighted quantile",
+        "import pandas as pd, numpy as np; d = pd.read_csv('draws.csv'); v = d.to_numpy(); "
+        "d['optimum'] = np.quantile(v, 0.5, axis=1, weights=1 / v, method='inverted_cdf')" + WRITE,
+    ),
     "diagnose sales.csv -m mae": (
         "pandas, scikit-learn's isotonic fit",
         READ + ISOTONIC + "((d.forecast - d.actual) ** 2 - (c - d.actual) ** 2).mean()",
@@ -53,7 +58,7 @@ def python(*args, **environment):
 bestpoint = partial(python, "-m", "bestpoint")
 
 
-def write_sales(rows):
+def write_files(rows):
     rng = np.random.default_rng(0)
     level = rng.lognormal(5, 1, rows)
     sales = {
@@ -63,6 +68,8 @@ def write_sales(rows):
         "forecast": level.round(2),
     }
     pl.DataFrame(sales).with_columns(item="SKU" + pl.col("item")).write_csv("sales.csv")
+    draws = {f"draw{k}": (level * rng.lognormal(0, 0.4, rows) + 1).round(2) for k in range(5)}
+    pl.DataFrame(draws).write_csv("draws.csv")
 
 
 def start_up():
@@ -109,7 +116,7 @@ def main():
     start_up()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for rows in sizes:
-            write_sales(rows)
+            write_files(rows)
             for command, (name, script) in BASELINES.items():
                 ours, theirs = partial(bestpoint, *command.split()), partial(python, "-c", script)
                 race(f"{command.split()[0]}, {rows:,} rows", ours, name, theirs)

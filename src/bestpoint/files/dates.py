@@ -74,12 +74,10 @@ def _readings(spelled: pl.Series, dates: str | None) -> dict[str, pl.Series]:
     if dates and dates not in _ORDERS:
         return {dates: _formatted(spelled, dates)}
     lower = spelled.str.to_lowercase()
-    periods = _periods(lower)
-    if not periods.null_count():
-        return {"periods": periods}
-    return {order: _dates(lower, _ORDERS[order]) for order in ([dates] if dates else _ORDERS)} | {
-        "periods": periods
-    }
+    if lower.str.contains(":", literal=True).any():  # a time of day, which no period has
+        return _dates(lower, dates)
+    periods = {"periods": _periods(lower)}
+    return _dates(lower, dates) | periods if periods["periods"].has_nulls() else periods
 
 
 def _formatted(text: pl.Series, pattern: str) -> pl.Series:
@@ -138,31 +136,33 @@ def _dashed(cell: pl.Expr) -> pl.Expr:
     return cell
 
 
-def _dates(text: pl.Series, formats: tuple[str, ...]) -> pl.Series:
-    clock = pl.first().str.extract_groups(_CLOCK).struct
-    cells = text.to_frame().select(clock.unnest(), day=pl.first().str.replace(_CLOCK, ""))
-    days = cells.select(pl.col("day").unique()).with_columns(dashed=_dashed(pl.col("day")))
-
+def _dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
+    """The cells' dates and times in the given order of day, month and year, or else in each."""
     dashed = pl.col("dashed")
-    month_and_year = _strictly(dashed, "%b-%y")
+    month = _strictly(dashed, "%b-%y")
     # Jan-26 is a month. Jan-01, Jan-02, Jan-03 are more likely days, of a year that is not given.
-    monthly = month_and_year.dt.year().n_unique() <= 2 * month_and_year.dt.month().n_unique()
-    readings = [_strictly(dashed, pattern) for pattern in (*_PLAIN, *formats)]
-    days = days.with_columns(date=pl.coalesce(*readings, pl.when(monthly).then(month_and_year)))
+    month = pl.when(month.dt.year().n_unique() <= 2 * month.dt.month().n_unique()).then(month)
+    readings = {
+        name: pl.coalesce(*(_strictly(dashed, pattern) for pattern in (*_PLAIN, *_ORDERS[name])), month)
+        for name in ([order] if order else _ORDERS)
+    }
+    cells = pl.DataFrame({"day": mapped(text, pl.first().str.replace(_CLOCK, ""))})
+    days = cells.unique().with_columns(dashed=_dashed(pl.col("day"))).select("day", **readings)
+    dates, clock = cells.join(days, on="day", how="left", maintain_order="left"), _time_of_day(text)
+    return {name: dates[name] + clock for name in readings}
 
+
+def _time_of_day(text: pl.Series) -> pl.Series:
+    """The time since midnight in UTC, or 0 where a cell has none."""
     hour, minute, second, zone, rest = (
         pl.col(part).cast(pl.Float64).fill_null(0) for part in ("hour", "minute", "second", "zone", "rest")
     )
-    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     offset = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * zone + rest)
-    elapsed = pl.duration(
-        microseconds=(1e6 * (60 * (60 * hour + minute - offset) + second)).round().cast(pl.Int64)
-    )
-    return (
-        cells.join(days, on="day", how="left", maintain_order="left")
-        .select(pl.col("date") + elapsed)
-        .to_series()
-    )
+    seconds = 60 * (60 * hour + minute - offset) + second
+    parts = mapped(text, pl.first().str.extract_groups(_CLOCK)).struct.unnest()
+    return parts.select(pl.duration(microseconds=(1e6 * seconds).round().cast(pl.Int64))).to_series()
 
 
 def _strictly(dashed: pl.Expr, pattern: str) -> pl.Expr:
