@@ -71,7 +71,7 @@ def test_no_replayed_point_has_seen_an_outcome_that_came_after_its_issue(lead):
     [
         lambda days: pd.Series(pd.to_datetime(days, unit="D", utc=True)),
         lambda days: pl.Series(days).cast(pl.Date),
-        lambda days: [f"day {day:03}" for day in days],
+        lambda days: [str(np.datetime64("2026-01-01") + day) for day in days],
     ],
 )
 def test_times_of_any_kind_in_any_order(dated):
@@ -125,7 +125,7 @@ def test_a_forecast_with_no_mean():
         ([np.nan] * 3, {}, "no outcome: 3"),
         ([1, 2, 3], {"time": [1, 2]}, "time has 2"),
         ([1, 2, 3], {"time": [1, None, 3]}, "time is missing"),
-        ([1, 2, 3], {"time": [1, 2, 3], "issued": ["a", "b", "c"]}, "of one kind"),
+        ([1, 2, 3], {"time": [1, 2, 3], "issued": np.arange(3).astype("datetime64[D]")}, "of one kind"),
     ],
 )
 def test_refusals(y, options, message):

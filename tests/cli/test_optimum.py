@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 import bestpoint as bp
 from bestpoint.cli.level_names import quantile_columns
@@ -168,3 +168,10 @@ def test_refusals(run, lines, options, message):
     assert result.code == 2
     assert message in result.err
     assert not Path("out.csv").exists()
+
+
+def test_the_expected_score_of_a_long_file_comes_from_a_sample(run, monkeypatch):
+    monkeypatch.setattr("bestpoint.cli.best_points.INTEGRATED", 3)
+    write("id,q10,q50,q90", *([str(median), *quantiles(median)] for median in range(1, 9)))
+    expected = run("optimum in.csv -m mape --json").json["models"][0]["expected"]
+    assert expected["optimum"] == pytest.approx(2 * ndtr(SIGMA) - 1)

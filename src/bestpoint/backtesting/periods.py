@@ -54,6 +54,6 @@ def _clocks(known: Mask, time: Any, issued: Any) -> tuple[NDArray[Any], NDArray[
         return clocks[0], clocks[0]
     observed, made = (np.asarray(column)[known] for column in given.values())
     if len({column.dtype.kind.translate(KINDS) for column in (observed, made)}) > 1:
-        raise InputError("time and issued must be of one kind: both dates, both numbers or both text.")
+        raise InputError("time and issued must be of one kind: both dates or both numbers.")
     both = ranks(np.concatenate([observed, made]))
     return both[: len(observed)], both[len(observed) :]

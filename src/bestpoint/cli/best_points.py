@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from bestpoint.cli.printing import progress
 from bestpoint.files.writing import free_name
 from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.points import announced
+from bestpoint.forecasts.quantiles import Quantiles
 from bestpoint.forecasts.solving import customary_points, expected_terms
 from bestpoint.inputs import Floats
 from bestpoint.wording import aligned, counted, number
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from bestpoint.backtesting import Backtest
 
 SHOWN_ROWS, SHOWN_COLUMNS = 5, 6
+INTEGRATED = 50_000  # quantile forecasts; the expected score of more is estimated from this many
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,13 @@ def best_points(file: ForecastFile, model: Model, task: Task) -> Result:
 
 def _expected(model: Model, task: Task, optima: Floats) -> dict[str, float]:
     """The score of all forecasts together, at the optimum and at the customary points."""
-    points = {"optimum": optima, **customary_points(model.forecast, task)}
-    terms = expected_terms(model.forecast, task, np.column_stack(list(points.values())))
+    forecast = model.forecast
+    if isinstance(forecast, Quantiles) and forecast.size > INTEGRATED:
+        rows = np.random.default_rng(0).choice(np.flatnonzero(~np.isnan(optima)), INTEGRATED)
+        forecast = Quantiles(forecast.values[rows], forecast.levels, interpolation=forecast.interpolation)
+        optima, task = optima[rows], replace(task, policy=replace(task.policy, missing="skip"))
+    points = {"optimum": optima, **customary_points(forecast, task)}
+    terms = expected_terms(forecast, task, np.column_stack(list(points.values())))
     scored = terms[:, ~np.isnan(terms[0, :, 0])]
     if not scored.size:
         return dict.fromkeys(points, math.nan)

@@ -106,7 +106,7 @@ def _times(
     source: Source, table: Table, layout: Wide | Long, time: list[str], issued: str | None
 ) -> dict[str, pl.Series]:
     """The columns `time` and `issued` of a backtest, as far as the file has them."""
-    roles = {
+    roles: dict[str, Sequence[str | None]] = {
         "time": time or [obvious(table, "--time", None, OBVIOUS_TIME)],
         "issued": [obvious(table, "--issued", issued, OBVIOUS_ISSUE)],
     }

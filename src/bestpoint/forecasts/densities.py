@@ -82,7 +82,7 @@ class Density(Continuous):
     def _limits(self) -> Floats:
         span = self.high - self.low if all(self.finite) else 1
         nearest = np.maximum(NEAREST, np.log(RESOLVED * abs(np.array([self.low, self.high])) / span))
-        return np.where(np.isinf(self.ends), -FARTHEST, nearest) * np.array([[1], [-1]])
+        return np.where(np.isinf(self.ends), -FARTHEST, nearest) * np.array([[1], [-1]])  # type: ignore[no-any-return]
 
     @cached_property
     def _body(self) -> Floats:
@@ -94,7 +94,7 @@ class Density(Continuous):
         levels = ndtr(scores)[:, None]
         parts = [part.icdf(levels) for part in self.handle.components]
         x = np.sort(np.vstack(parts), axis=0) if parts else self.handle.call("ppf", self.rows, levels)
-        return self.loc + self.scale * x
+        return self.loc + self.scale * x  # type: ignore[no-any-return]
 
     def _fold(self, above_low: Floats, below_high: Floats) -> Floats:
         logs = np.log(np.maximum([above_low, below_high], 0))

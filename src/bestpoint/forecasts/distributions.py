@@ -107,7 +107,7 @@ class Distributions(Forecast):
     def _too_low(self, ends: Floats, task: Task) -> Mask:
         edge = task.metric.actuals.edge
         mass_on_edge = (ends[0] == edge) & (self.handle.discrete and -np.inf < edge < 0)
-        return np.logical_or(ends[0] < edge, mass_on_edge)
+        return np.logical_or(ends[0] < edge, mass_on_edge)  # type: ignore[no-any-return]
 
     def _meets_zero(self, rows: Ints, ends: Floats, task: Task) -> Mask:
         """Where the metric is undefined at zero, and there is mass on it or density across it."""
@@ -163,7 +163,7 @@ class Shortcuts(Law):
                     return self.law.optimum()
             case _:
                 return self.law.optimum()
-        return handle.loc[rows] + handle.scale[rows] * x  # type: ignore[no-any-return]
+        return handle.loc[rows] + handle.scale[rows] * x
 
     def _has_plain_mean(self) -> bool:
         """Where a tail falls as 1 / x**2 or slower, SciPy's mean may be made up."""

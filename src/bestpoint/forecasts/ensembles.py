@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,14 +34,14 @@ class Members(Law):
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         sample = self.sample
         weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
-        return sample.totals(term, at, which) / weight[which]  # type: ignore[no-any-return]
+        return sample.totals(term, at, which) / weight[which]
 
     def landmarks(self) -> Floats:
         values = self.sample.distinct()
         steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
         marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
         window = self.task.metric.functional
-        return marks - window.reach(marks) if isinstance(window, Window) else marks
+        return marks - window.reach(marks) if isinstance(window, Window) else marks  # type: ignore[no-any-return]
 
 
 class Runs(Forecast):
@@ -79,6 +79,12 @@ class Runs(Forecast):
                 sample = Sample(sample.y, weights, starts)
             yield positions, Members(task, sample)
 
+    def why_not(self, row: int, task: Task) -> str:
+        values, *weights = self.read(slice(row, row + 1))[0].values()
+        if np.nan_to_num(values)[weights[0] > 0 if weights else ...].any():
+            return "The values' total is too large for a floating-point number. Use a larger unit."
+        return super().why_not(row, task)
+
     def _screen(self, columns: Columns, task: Task) -> Mask:
         values, *weights = columns
         rules = task.policy.rules({values: task.metric.actuals}, next(iter(weights), None), task.metric.label)
@@ -107,12 +113,15 @@ class Ensemble(Runs):
     """The members lie along `axis`. With no axis, all values are one sample."""
 
     def __init__(self, values: Any, weights: Any = None, axis: int | None = None) -> None:
+        if not hasattr(values, "__len__") or isinstance(values, Mapping):
+            raise InputError(
+                "A forecast is several values, Quantiles or a SciPy distribution, "
+                f"not a {type(values).__name__}."
+            )
         given = {"values": values} | ({} if weights is None else {"sample_weight": weights})
         columns = {name: numbers(column, name, flat=False) for name, column in given.items()}
         shape = columns["values"].shape
         require_rows(math.prod(shape), {})
-        if not shape:
-            raise InputError(f"A forecast needs several values, not a single {type(values).__name__}.")
         if axis is not None and not (isinstance(axis, int | np.integer) and -len(shape) <= axis < len(shape)):
             raise InputError(f"axis={axis!r} is not an axis of values, which has shape {shape}.")
         if all(column.ndim == 1 for column in columns.values()):

@@ -111,7 +111,7 @@ def _gamma(metric: Metric, k: Floats, scale: Floats) -> Floats | None:
         case Window(relative=share) if share:
             return k * scale * (1 - share**2) * np.arctanh(share) / share  # type: ignore[no-any-return]
         case Exponential(a=a):
-            return k * np.log1p(a * scale) / a  # type: ignore[no-any-return]
+            return k * np.log1p(a * scale) / a
     return GAMMA.optimum(metric, k, scale)
 
 

@@ -8,12 +8,11 @@ from bestpoint.errors import InputError, RowError
 from bestpoint.forecasts.base import Forecast, Task
 from bestpoint.forecasts.ensembles import Ragged
 from bestpoint.forecasts.points import announced
-from bestpoint.forecasts.quantiles import Quantiles, refusals
-from bestpoint.inputs import Floats, Ints, Policy, cross, floats, labels, numbers, require_aligned, table
+from bestpoint.forecasts.quantiles import Quantiles, as_levels, refusals
+from bestpoint.inputs import Floats, Ints, Policy, cross, labels, numbers, require_aligned, table
 from bestpoint.inputs.screening import argument_names, require_rows, screen
 from bestpoint.metrics import MetricLike, specs
 
-LEVEL_DIGITS = 9  # 0.15 and 0.15000000000000002 are one level
 MOST_CELLS = 100  # in the table of forecasts by levels, for each row given
 
 
@@ -74,9 +73,7 @@ class LongQuantiles(Quantiles):
             raise RowError(
                 level_name, "is not between 0 and 1", int(outside.sum()), int(outside.argmax()), advice
             )
-        by_level = labels(
-            floats(levels, level_name).round(7 if levels.itemsize < 8 else LEVEL_DIGITS), level_name
-        )
+        by_level = labels(as_levels(levels, level_name), level_name)
         shape = int(codes.max()) + 1, len(by_level.values)
         if shape[0] * shape[1] > MOST_CELLS * len(codes):
             raise InputError(f"{level_name} has {shape[1]:,} different values, too many for quantile levels.")

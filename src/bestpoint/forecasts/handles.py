@@ -78,8 +78,8 @@ def handle(distribution: Any) -> Handle:
     kinds = {kind.__name__ for kind in type(distribution).__mro__}
     if not kinds & {"ContinuousDistribution", "DiscreteDistribution", "Mixture"}:
         raise InputError(
-            f"A {type(distribution).__name__} is not a univariate SciPy distribution. "
-            "Give its quantiles or samples instead."
+            f"This {type(distribution).__name__} is not a univariate SciPy distribution with its parameters. "
+            "Give one, or quantiles or samples."
         )
     return Handle(distribution, "DiscreteDistribution" in kinds)
 

@@ -44,6 +44,10 @@ class Interpolated(Continuous):
     def density(self, t: Floats) -> Floats:
         return np.ones(t.shape)
 
+    def centroids(self, bounds: Floats) -> Floats:
+        """The mean of t between each two `bounds`."""
+        return bounds[1:] / 2 + bounds[:-1] / 2
+
     def bounds(self) -> Floats:
         return np.r_[0, 0, self.knots, 1, 1]  # type: ignore[no-any-return]
 
@@ -92,6 +96,10 @@ class Interpolated(Continuous):
             case Quantile(beta=0, tau=tau) if not self.counts:
                 zero = self.zero * self.task.metric.actuals.holds_zero
                 return self._quantile((tau - zero) / (1 - zero)) if tau > zero else np.zeros(self.size)
+            case Mean(beta=0, link=link) if link == IDENTITY and not self.counts:
+                bounds = np.r_[-BEYOND, self.knots, BEYOND]  # a straight piece's mean lies at its centroid
+                rises = self.slopes * (self.centroids(bounds) - self.knots[self.anchors])[:, None]
+                return self._share * (np.diff(self.to_level(bounds)) @ (self.values[self.anchors] + rises))  # type: ignore[no-any-return]
         return super().optimum()
 
     @cached_property
@@ -131,6 +139,9 @@ class Probit(Interpolated):
 
     def density(self, t: Floats) -> Floats:
         return np.exp(-0.5 * t * t) / ROOT_TWO_PI  # type: ignore[no-any-return]
+
+    def centroids(self, bounds: Floats) -> Floats:
+        return -np.diff(self.density(bounds)) / np.diff(ndtr(bounds))  # type: ignore[no-any-return]
 
     def bounds(self) -> Floats:
         return np.union1d(self.knots, np.r_[-TAIL, TAIL])

@@ -8,13 +8,19 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
 from bestpoint.forecasts.ensembles import Members
-from bestpoint.inputs import Domain, Floats, Ints, Rule, floats, numbers
+from bestpoint.inputs import Domain, Floats, Ints, Rule, numbers
 from bestpoint.inputs.screening import is_clean, require_rows, screen
 from bestpoint.metrics import Sample
 from bestpoint.parallel import BLOCK, blocks
 from bestpoint.wording import counted
 
 INTERPOLATIONS = ("probit-log", "linear")
+
+
+def as_levels(levels: Any, name: str) -> Floats:
+    """Rounded, so that 0.15 is one level however it was computed or stored."""
+    given = numbers(levels, name)
+    return given.astype(np.float64).round(7 if given.itemsize < 8 else 14)
 
 
 class Quantiles(Forecast):
@@ -35,7 +41,7 @@ class Quantiles(Forecast):
     def __init__(
         self, values: Any, levels: Any, *, interpolation: str = "probit-log", nonnegative: bool = False
     ) -> None:
-        self.values, self.levels = numbers(values, "values", flat=False), floats(levels, "levels")
+        self.values, self.levels = numbers(values, "values", flat=False), as_levels(levels, "levels")
         self.interpolation, self.shape = interpolation, self.values.shape[:-1]
         if interpolation not in INTERPOLATIONS:
             raise InputError(f'interpolation must be "probit-log" or "linear", not {interpolation!r}.')
