@@ -1,4 +1,4 @@
-"""scikit-learn wrappers. The boosters' native calls are in the modules `lightgbm`, `xgboost` and `catboost`."""
+"""scikit-learn wrappers. The modules `lightgbm`, `xgboost` and `catboost` serve the native training calls."""
 
 from bestpoint.learners.calibrated_regressor import CalibratedRegressor
 from bestpoint.learners.evaluation import scorer

@@ -10,19 +10,20 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from bestpoint.calibration import Calibrator, calibrate
-from bestpoint.calibration.fitting import _check_options as check_options
-from bestpoint.inputs import Floats, floats, table
+from bestpoint.calibration.fitting import check_options
+from bestpoint.inputs import Floats, floats
 from bestpoint.learners import folds
+from bestpoint.learners.evidence import feature_columns, merge_copies
 from bestpoint.learners.task import Task
 from bestpoint.learners.wrapping import Wrapper, fresh, take, targets
-from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.metrics import MetricLike, specs
 
 
 class CalibratedRegressor(Wrapper):
     """Any regressor, trained as usual and then calibrated for a metric on its out-of-fold predictions.
 
     `cv` is a number of shuffled folds, or any splitter. A `FrozenEstimator` is not trained again, so fit on
-    rows that it has not seen. `features` lets the correction depend on `X`: True, False, or some column names.
+    rows that it has not seen. `features` lets the correction depend on `X`: True, False, or column names.
     `ensemble` averages the folds' models in place of training one on all rows. `method`, `max_bias` and
     `zeros` are those of `bestpoint.calibrate`.
 
@@ -69,14 +70,19 @@ class CalibratedRegressor(Wrapper):
             held = folds.out_of_fold(self.estimator, X, y, splits, for_fit, self.n_jobs)
             time = held.rows if folds.goes_forward(splits) and len(held.rows) > 1 else None
             self.estimators_ = held.models if self.ensemble else [fresh(self.estimator).fit(X, y, **for_fit)]
+        rows, p, weights = held.rows, held.predictions, None if w is None else w[held.rows]
+        if time is None:
+            firsts, weights = merge_copies(y[rows], p, weights)
+            rows, p = rows[firsts], p[firsts]
+        columns = self._columns(take(X, rows))
         self._evidence = {
-            "y_true": y[held.rows],
-            "y_pred": held.predictions,
-            "X": self._columns(take(X, held.rows)),
+            "y_true": y[rows],
+            "y_pred": p,
+            "X": columns,
             "time": time,
-            "sample_weight": None if w is None else w[held.rows],
+            "sample_weight": weights,
         }
-        self._calibrators: dict[Metric, Calibrator] = {}
+        self._calibrators: dict[MetricLike, Calibrator] = {}
         self.calibrator_ = self.calibrator(self.metric)
         return self
 
@@ -90,12 +96,12 @@ class CalibratedRegressor(Wrapper):
     def calibrator(self, metric: MetricLike) -> Calibrator:
         """The calibrator for any metric, fitted on first use from the stored out-of-fold predictions."""
         check_is_fitted(self)
-        chosen = specs.metric(metric)
-        if chosen not in self._calibrators:
-            self._calibrators[chosen] = calibrate(
-                metric=chosen, method=self.method, max_bias=self.max_bias, zeros=self.zeros, **self._evidence
+        key = metric if callable(metric) else specs.metric(metric)  # a function makes a new Metric each time
+        if key not in self._calibrators:
+            self._calibrators[key] = calibrate(
+                metric=key, method=self.method, max_bias=self.max_bias, zeros=self.zeros, **self._evidence
             )
-        return self._calibrators[chosen]
+        return self._calibrators[key]
 
     @property
     def estimator_(self) -> Any:
@@ -118,19 +124,5 @@ class CalibratedRegressor(Wrapper):
         return params | ({name: w} if name else {}), for_split
 
     def _columns(self, X: Any) -> dict[str, Any] | None:
-        """The features to calibrate with. Sparse matrices, texts and images are left to the estimator."""
-        if self.features is False or self.method not in ("auto", "features") or hasattr(X, "toarray"):
-            return None
-        X = X if hasattr(X, "columns") else np.asarray(X, dtype=object if isinstance(X, list) else None)
-        if len(X.shape) != 2:
-            return None
-        columns = table(X, "x") if self.features is True else table(self.features, "x", table(X, "x"))
-        return {name: _without_infinities(column) for name, column in columns.items()} or None
-
-
-def _without_infinities(column: Any) -> Any:
-    """Boosters accept infinite features. The calibrator reads them as gaps."""
-    values = np.asarray(column)
-    if values.dtype.kind != "f" or not np.isinf(values).any():
-        return column
-    return np.where(np.isinf(values), np.nan, values)
+        wanted = self.features is not False and self.method in ("auto", "features")
+        return feature_columns(X, None if self.features is True else self.features) if wanted else None

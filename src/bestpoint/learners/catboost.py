@@ -13,7 +13,7 @@ from bestpoint.inputs import Floats, Policy
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
-from bestpoint.learners.task import Builtin, Deviance, Pinball, Scale, Task
+from bestpoint.learners.task import Builtin, Deviance, Pinball, Scale, Task, relative, unit_if_extreme
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.functionals import LOG
 
@@ -65,19 +65,23 @@ def train(
     metric: MetricLike, params: Mapping[str, Any], pool: Any, *, zeros: str = "raise", **options: Any
 ) -> Any:
     """Train with the metric as objective and evaluation metric. Returns an ordinary CatBoostRegressor."""
-    task, start = _task(metric, pool, zeros), 0.0
+    task, scale = _task(metric, pool, zeros), Scale()
+    if unit_if_extreme(task.total_weight / len(task.y)) != 1:  # under tiny weights CatBoost samples no rows
+        weights = relative(pool.get_weight())
+        pool = pool.slice(np.arange(pool.num_row())).set_weight(weights)
     if task.is_plain and (loss := _usable(task, params)) is not None:
         check = EvalMetric(task.metric, task.policy, _raw(loss, Scale()))
         params = _settle(params, {"loss_function": _builtin(loss), "eval_metric": check})
     else:
         custom = Objective(task)
         if options.get("init_model") is None and not pool.get_baseline().size:
-            start, custom = custom.start, custom.from_start()
+            custom = Objective(task, Scale(unit=unit_if_extreme(custom.spread))).from_start()
+            scale = custom.scale
         params = custom.params(params)
     with _uncompiled():
         model = catboost.CatBoostRegressor(**params).fit(pool, **options)
     factor, bias = model.get_scale_and_bias()
-    model.set_scale_and_bias(factor, bias + start)  # unlike a baseline, this survives saving
+    model.set_scale_and_bias(factor * scale.unit, float(scale.decode(bias)))  # a baseline would not be saved
     return model
 
 
@@ -146,7 +150,7 @@ def _settle(params: Mapping[str, Any], loss: dict[str, Any], slack: float = 1.0)
 
 @contextmanager
 def _uncompiled() -> Iterator[None]:
-    """CatBoost warns that Numba cannot compile these callbacks. They run on whole arrays, so none is needed."""
+    """CatBoost warns that Numba cannot compile these callbacks. They work on arrays and do not need it."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Can't optim|Failed to optimize|Failed to import numba")
         yield

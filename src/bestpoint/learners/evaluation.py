@@ -24,7 +24,7 @@ def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") 
 
 @dataclass(eq=False)
 class Evaluation:
-    """A metric of a booster's outputs. It is infinite in a round whose predictions leave the metric's domain."""
+    """A metric of a booster's outputs. It is infinite while any prediction is outside its domain."""
 
     metric: Metric
     policy: Policy

@@ -63,6 +63,9 @@ def train(
     """`lightgbm.train` with the metric as objective and evaluation metric. Returns an ordinary Booster."""
     task = _task(metric, train_set, zeros)
     start = 0.0
+    # Once built with this filter a Dataset refuses smaller leaves, which the next metric may need.
+    filtered = (train_set.params or {}).get("feature_pre_filter", train_set.data is None)
+    params = {"feature_pre_filter": filtered, **params}
     if task.is_plain and (loss := _usable(task, params)) is not None:
         params = _settle(params, _builtin(loss))
     else:

@@ -1,4 +1,4 @@
-"""Train a scikit-learn learner on any metric: with its own loss where one fits, else by reweighted least squares."""
+"""Train a scikit-learn learner on any metric: by a loss of its own, or else by reweighted least squares."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,6 @@ from sklearn import ensemble, linear_model, svm
 from sklearn.dummy import DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
-from bestpoint.errors import InputError
 from bestpoint.inputs import Floats
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.gradients import Gradient, natural_scale
@@ -34,7 +33,7 @@ SHORTEST_STEP = 1 / 64
 
 def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[Any, Scale]:
     if not has_fit_parameter(estimator, "sample_weight"):
-        raise _refusal(estimator, task, "takes no sample_weight")
+        raise task.refusal(estimator, "takes no sample_weight")
     builtin = task.builtin
     if builtin is None and isinstance(task.metric.functional, Mean):
         builtin = Deviance(1)  # the one that is steady on targets of very different sizes
@@ -49,7 +48,7 @@ def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[An
         ), scale
     squares = _loss(estimator, Squares())
     if squares is None or isinstance(estimator, LINKED):
-        raise _refusal(estimator, task, "has a loss of its own that cannot be changed")
+        raise task.refusal(estimator, "has a loss of its own that cannot be changed")
     return _reweighted(estimator.set_params(**squares), task, X, options)
 
 
@@ -111,10 +110,3 @@ def _as_given(task: Task, weights: Floats | None) -> Floats:
 def _plain(scale: Scale) -> Scale:
     """Penalties and intercepts are meant in the unit of the data, so it stays unless it is extreme."""
     return replace(scale, unit=unit_if_extreme(scale.unit), offset=0.0)
-
-
-def _refusal(estimator: Any, task: Task, reason: str) -> InputError:
-    return InputError(
-        f"{type(estimator).__name__} {reason}, so it cannot be trained on {task.metric.label}. "
-        "Use CalibratedRegressor, which takes any regressor."
-    )

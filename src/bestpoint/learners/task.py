@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from bestpoint.errors import InputError, RowError
 from bestpoint.inputs import Domain, Floats, Mask, Policy, checked, floats
 from bestpoint.learners.wrapping import take
 from bestpoint.metrics import Metric, MetricLike, Sample, specs
@@ -14,7 +15,7 @@ from bestpoint.metrics.functionals.tilted import IDENTITY
 
 LEAF_ROWS = 20  # the boosters' usual least size of a leaf
 SHORT = 1 / 3  # the share of a leaf below which light rows would stall, and not just share one
-WIDE = 30
+WIDE = 30  # the mean over the first decile
 ORDINARY = (1e-2, 1e9)  # spreads that the learners' fixed tolerances and float32 sums can bear
 
 
@@ -67,12 +68,23 @@ class Task:
     def of(cls, metric: MetricLike, y: Any, sample_weight: Any = None, zeros: str = "raise") -> Self:
         chosen, policy = specs.metric(metric), Policy(zeros)
         given = None if sample_weight is None else floats(sample_weight, "sample_weight")
-        rows = checked(y, y, given, (chosen.actuals, Domain.REAL), chosen.label, policy)
+        try:
+            rows = checked(y, y, given, (chosen.actuals, Domain.REAL), chosen.label, policy)
+        except RowError as error:
+            if error.problem == "is missing":  # there is no option here to skip them
+                error.advice = "Fill them in, or remove those rows."
+            raise
         total = len(rows.y) if given is None else given[rows.kept].sum()
         return cls(chosen, rows.y, rows.w, rows.kept, policy, float(total))
 
     def rows_of(self, X: Any) -> Any:
         return X if isinstance(self.kept, slice) else take(X, np.flatnonzero(self.kept))
+
+    def refusal(self, estimator: Any, reason: str) -> InputError:
+        return InputError(
+            f"{type(estimator).__name__} {reason}, so it cannot be trained on {self.metric.label}. "
+            "Use CalibratedRegressor, which takes any regressor."
+        )
 
     @cached_property
     def best_constant(self) -> float:
@@ -81,7 +93,7 @@ class Task:
     @cached_property
     def floor(self) -> float:
         """The least prediction to give, where the metric has a bound that a learner could cross."""
-        bound = self.metric.predictions.lower
+        bound = self.metric.predictions.edge
         if bound == -np.inf:
             return bound
         if self.y.min() > bound:
@@ -97,7 +109,7 @@ class Task:
             case Mean(), float() if self._wants_log_link and self._is_wide:
                 return None
             case Mean(beta=beta), float(degree) if self._wants_log_link:
-                # A mean's loss of this degree has the slope of a weighted Tweedie deviance. Gamma refuses zeros.
+                # The degree tells which weighted Tweedie deviance this is. Gamma refuses zeros.
                 return Deviance(min(max(2 + beta - degree, 1), 2 if self.y.min() > 0 else 1.9))
             case Mean(), _:
                 return Squares()
@@ -105,7 +117,7 @@ class Task:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the built-in loss suits the user's own labels and weights, and beats the derived gradient."""
+        """Whether the built-in loss takes the labels and weights as they are, and beats a derived one."""
         functional = self.metric.functional
         if not isinstance(functional, Tilted) or functional.beta or self.link != IDENTITY:
             return False
@@ -118,7 +130,7 @@ class Task:
 
     @property
     def _is_wide(self) -> bool:
-        """Whether many targets are so far below the mean that a deviance's Newton steps stall or overshoot."""
+        """Whether many targets are so far below the mean that a deviance's steps stall or overshoot."""
         return bool(self.y.min() > 0 and np.quantile(self.y, 0.1) * WIDE < self.best_constant)
 
     @property

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone, is_classifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import _check_method_params, check_consistent_length, column_or_1d
 
@@ -19,9 +20,10 @@ class Wrapper(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
 
     def _features(self, X: Any, y: Any) -> Any:
         """`X`, in a form whose rows can be picked."""
-        if not (hasattr(self.estimator, "get_params") and hasattr(self.estimator, "predict")):
+        model = self.estimator.estimator if isinstance(self.estimator, FrozenEstimator) else self.estimator
+        if not (hasattr(model, "get_params") and hasattr(model, "predict")):
             raise InputError(
-                f"estimator must be a scikit-learn regressor, not a {type(self.estimator).__name__}. "
+                f"estimator must be a scikit-learn regressor, not a {type(model).__name__}. "
                 "For any other model, give its predictions to bestpoint.calibrate."
             )
         if is_classifier(self.estimator):
@@ -50,7 +52,7 @@ class Wrapper(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
             actuals = specs.metric(self.metric).actuals
         except MetricError:  # for `fit` to report
             return tags
-        tags.target_tags.positive_only = actuals.lower > -np.inf or not actuals.holds_zero
+        tags.target_tags.positive_only = actuals.edge > -np.inf or not actuals.holds_zero
         return tags
 
     def __sklearn_clone__(self) -> Self:
@@ -70,6 +72,8 @@ def fresh(estimator: Any) -> Any:
 
 def targets(y: Any) -> Floats:
     """`y` as one column of numbers, with scikit-learn's warning where it comes as a matrix."""
+    if np.ma.isMaskedArray(y):  # scikit-learn would drop the mask
+        y = floats(y, "y", flat=False)
     return floats(column_or_1d(y, warn=True), "y")
 
 

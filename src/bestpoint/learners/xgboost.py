@@ -102,6 +102,8 @@ def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[An
     if (loss := _usable(task, estimator.get_params())) is not None:
         scale, weights = task.standard(loss), task.booster_weights
         labels, params = scale.encode(task.y), _builtin(loss) | {"base_score": None}
+    elif isinstance(estimator, xgboost.XGBRFRegressor):
+        raise task.refusal(estimator, "takes only one step along a gradient")
     else:
         custom = Gradient(task, natural_scale(task)).from_start()
         scale, weights, labels = custom.scale, task.row_weights, task.y

@@ -1,0 +1,42 @@
+"""Make a regressor's training data fit to calibrate on."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from bestpoint.inputs import Floats, Ints, table
+
+
+def feature_columns(X: Any, names: Any = None) -> dict[str, Any] | None:
+    """The columns that a calibrator can read. Sparse matrices, texts and images are left to the estimator."""
+    if hasattr(X, "toarray"):
+        return None
+    X = X if hasattr(X, "columns") else np.asarray(X, dtype=object if isinstance(X, list) else None)
+    if len(X.shape) != 2:
+        return None
+    columns = table(X, "x") if names is None else table(names, "x", table(X, "x"))
+    return {name: _finite(column) for name, column in columns.items() if _is_plain(column)} or None
+
+
+def _is_plain(column: Any) -> bool:
+    return all(isinstance(value, Hashable) for value in np.asarray(column[:100]))
+
+
+def _finite(column: Any) -> Any:
+    """Boosters accept infinite features. The calibrator reads them as gaps."""
+    if np.asarray(column[:0]).dtype.kind != "f" or not np.isinf(values := np.asarray(column)).any():
+        return column
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def merge_copies(y: Floats, p: Floats, w: Floats | None) -> tuple[Ints | slice, Floats | None]:
+    """One weighted row for each set of copies, which are no new evidence and would leak across validation.
+
+    Rows with one prediction are taken for copies only if no such rows anywhere differ in their targets.
+    """
+    with np.errstate(over="ignore"):
+        _, firsts, codes = np.unique(p.astype(np.float32), return_index=True, return_inverse=True)
+    if not np.array_equal(y, y[firsts][codes]):
+        return slice(None), w
+    return firsts, None if w is None and len(firsts) == len(y) else np.bincount(codes, w).astype(float)

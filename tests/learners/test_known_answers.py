@@ -1,0 +1,113 @@
+"""Every route to a trained model, against each group's optimum."""
+
+import json
+
+import lightgbm
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import bestpoint as bp
+from bestpoint.learners import lightgbm as for_lightgbm
+from bestpoint.metrics.catalog import EXAMPLES
+
+BOOSTERS = ["lightgbm", "xgboost", "catboost", "lightgbm.train", "xgboost.train", "catboost.train"]
+ROUTES = [*BOOSTERS, "histogram", "boosting", "linear", "tree"]
+HIT_RATES = ["within_pct(0.1)", "within(0.5)"]
+
+
+def opaque(y, c):
+    return np.abs(np.asarray(y) - c) ** 1.5
+
+
+KINDS = ["mape", "rmspe", "msre", "rmsle", "pinball(0.9)", "tweedie(1.5)", "expectile(0.8)", "smape"]
+OWN = ["3 * max(y - c, 0) + max(c - y, 0)", opaque]
+
+
+@pytest.mark.parametrize("metric", KINDS + OWN)
+@pytest.mark.parametrize("route", ROUTES)
+def test_each_route_reaches_the_weighted_optimum(skewed, route, metric):
+    data = skewed()
+    assert_allclose(data.predicted(route, metric, 120), data.optima(metric), rtol=0.03)
+
+
+@pytest.mark.parametrize("metric", sorted(set(EXAMPLES.values()) - {*HIT_RATES}))
+def test_every_metric_in_the_catalog(skewed, metric):
+    data = skewed(weighted=False)
+    assert_allclose(data.predicted("lightgbm", metric), data.optima(metric), rtol=0.03)
+
+
+@pytest.mark.parametrize("metric", HIT_RATES)
+def test_a_hit_rate_moves_from_the_median_to_the_mode(groups, metric):
+    values = np.append(np.linspace(0.98, 1.02, 80), np.linspace(1.6, 9, 120))
+    data = groups(values, 1.2 * values)
+    predicted = data.predicted("lightgbm", metric)
+    assert bp.score(data.y, predicted.repeat(200), metric) <= 0.6  # the median misses over 0.85
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1e20])
+@pytest.mark.parametrize("metric", ["mape", "poisson"])
+@pytest.mark.parametrize("route", [*BOOSTERS, "histogram", "tree"])
+def test_any_unit_of_targets_and_weights(skewed, route, metric, unit):
+    data = skewed(unit)
+    predicted = data._replace(w=data.w * unit**0.4).predicted(route, metric, 120)
+    assert_allclose(predicted, data.optima(metric), rtol=0.03)
+
+
+@pytest.mark.parametrize("metric", ["rmspe", "gamma", "huber(1.5)"])
+@pytest.mark.parametrize("route", BOOSTERS)
+def test_targets_of_very_different_sizes(skewed, route, metric):
+    data = skewed(ratio=1000, weighted=False)
+    assert_allclose(data.predicted(route, metric), data.optima(metric), rtol=0.03)
+
+
+@pytest.mark.parametrize("metric", ["poisson", "mre", "rmsle"])
+@pytest.mark.parametrize("route", BOOSTERS)
+def test_counts_with_zeros(groups, route, metric):
+    rng = np.random.default_rng(0)
+    data = groups(rng.poisson(0.3, 200), rng.poisson(6, 200))
+    assert_allclose(data.predicted(route, metric), data.optima(metric), rtol=0.04)
+
+
+@pytest.mark.parametrize("route", ["lightgbm", "xgboost", "catboost"])
+def test_a_steep_linex_ends_no_worse_than_a_constant(skewed, route):
+    data = skewed(ratio=1000, weighted=False)
+    constant = np.full(400, bp.metric("linex(0.5)").optimum(data.y))
+    predicted = data.predicted(route, "linex(0.5)").repeat(200)
+    assert bp.score(data.y, predicted, "linex(0.5)") < bp.score(data.y, constant, "linex(0.5)")
+
+
+@pytest.fixture
+def field_case(shared, groups):
+    cases = {case["id"]: case for case in json.loads((shared / "cases/field_cases.json").read_text())}
+
+    def load(name):
+        inputs = cases[name]["inputs"]
+        first, second = (np.tile(inputs[group], inputs["repeat"]) for group in ("group0", "group1"))
+        w = (
+            np.tile(inputs["weights_in_group"], 2 * inputs["repeat"])
+            if "weights_in_group" in inputs
+            else None
+        )
+        return groups(first, second, w), cases[name]["expected"]
+
+    return load
+
+
+@pytest.mark.parametrize("name", ["mape-labels-below-one", "custom-mape-objective-stalls"])
+@pytest.mark.parametrize("route", BOOSTERS)
+def test_reported_mape_faults(field_case, route, name):
+    data, expected = field_case(name)
+    predicted = data.predicted(route, "mape")
+    assert_allclose(predicted, expected["group_predictions"], rtol=expected["training_rtol"])
+    larger = data._replace(y=1000 * data.y).predicted(route, "mape")
+    assert_allclose(larger, 1000 * predicted, rtol=expected["training_rtol"])
+
+
+@pytest.mark.parametrize("route", ["lightgbm", "lightgbm.train"])
+def test_reported_weights_and_start(field_case, route):
+    data, expected = field_case("custom-objective-weights-and-start")
+    start = for_lightgbm.objective("mse", lightgbm.Dataset(data.X, data.y, weight=data.w)).start
+    assert start == pytest.approx(expected["start_value"])
+    for rounds, key in ((1, "after_1_round"), (200, "group_predictions")):
+        assert_allclose(data.predicted(route, "mse", rounds), expected[key], rtol=expected["training_rtol"])
