@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bestpoint.calibration.columns import feature_variable
 from bestpoint.calibration.groups import Grouping
 from bestpoint.calibration.rows import Rows
 from bestpoint.formula import Expr, variable
@@ -19,10 +20,6 @@ FEW_CATEGORIES = 30
 LARGEST = float(np.finfo(float).max)
 
 
-def feature_variable(name: str, is_text: bool) -> Expr:
-    return variable(f"{'text' if is_text else 'number'}:{name}")
-
-
 def as_features(columns: Mapping[str, Floats | Labels]) -> Features:
     return {
         name: Grouping.of({name: column}) if isinstance(column, Labels) else column
@@ -32,7 +29,7 @@ def as_features(columns: Mapping[str, Floats | Labels]) -> Features:
 
 @dataclass(frozen=True, eq=False)
 class Booster:
-    """A forest on the prediction and the features. A category enters as its mean target, an unseen one as 0."""
+    """A forest on the prediction and the features. A category enters as its mean target, or 0 if unseen."""
 
     features: Features
     means: Mapping[str, Floats]
@@ -47,9 +44,9 @@ class Booster:
 
     def stored(self) -> Expr:
         columns = [
-            column.lookup(self.means[name]).of(feature_variable(name, True))
+            column.lookup(self.means[name]).of(variable(feature_variable(name, True)))
             if isinstance(column, Grouping)
-            else feature_variable(name, False)
+            else variable(feature_variable(name, False))
             for name, column in self.features.items()
         ]
         return self.forest.of(P, *columns)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bestpoint.calibration import storage
-from bestpoint.calibration.columns import Columns, feature_column
+from bestpoint.calibration.columns import Columns, as_variables, feature_column
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import InputError
 from bestpoint.formula import Expr, Program
@@ -42,11 +42,12 @@ class Calibrator:
             screen({"y_pred": p}, [rule._replace(advice="Calibrate the other rows only.") for rule in rules])
         by_group = self._pick(groups, "groups", "group", self.columns.groups, self._reads("group"))
         by_feature = self._pick(X, "X", "x", self.columns.features, self._reads("text", "number"))
-        require_aligned({"y_pred": y_pred} | by_group | by_feature)
-        values: dict[str, Any] = {f"group:{name}": labels(column, name) for name, column in by_group.items()}
-        for name, column in by_feature.items():
-            is_text = name in self.columns.text_features
-            values[f"{'text' if is_text else 'number'}:{name}"] = feature_column(column, name, is_text)
+        require_aligned({"y_pred": y_pred, **by_group, **by_feature})
+        text = self.columns.text_features
+        values = as_variables(
+            {name: labels(column, name) for name, column in by_group.items()},
+            {name: feature_column(column, name, name in text) for name, column in by_feature.items()},
+        )
         calibrated = np.empty(len(p))
 
         def fill(rows: slice) -> None:

@@ -14,7 +14,8 @@ from bestpoint.parallel import blocks, map_blocks
 MOST_ROWS = 12_000  # more than this are summarised
 SIZE_BINS, ERROR_BINS = 8, 16  # bins in one spread of the predictions, and of the errors
 REACH = 255  # bins on either side of the centre
-KEYS_OF_ONE_SIZE = 3 * (2 * REACH + 1)
+# The odd fraction staggers the error bins from one size to the next, so that together they resolve finely.
+KEYS_OF_ONE_SIZE = 3 * (2 * REACH + 1) + 2.618
 KEY_ROWS = 4000
 
 
@@ -32,11 +33,12 @@ def cell_key(y: Floats, p: Floats, size_bins: float = SIZE_BINS, error_bins: flo
     slope = float(centred @ u / (centred @ centred)) if centred.any() else 1.0
     errors = (u - slope * x)[np.argsort(x)]
     # Neighbours' differences give the noise apart from any bias, which could be far larger.
-    size_bin = _bin(
-        size, np.median(x), _typical(x - np.median(x)), size_bins, REACH * max(1, size_bins / SIZE_BINS)
-    )
-    error_bin = _bin(actual - slope * size, np.median(errors), _typical(np.diff(errors)), error_bins, REACH)
-    return size_bin * KEYS_OF_ONE_SIZE + node("sign", Y) * (2 * REACH + 1) + error_bin + (3 * REACH + 1)
+    size_place = _place(size, np.median(x), _typical(x - np.median(x)), size_bins)
+    error_place = _place(actual - slope * size, np.median(errors), _typical(np.diff(errors)), error_bins)
+    size_reach = REACH * max(1, size_bins / SIZE_BINS)
+    size_bin = node("floor", node("clip", size_place, -size_reach, size_reach))
+    within = node("sign", Y) * (2 * REACH + 1) + node("clip", error_place, -REACH, REACH)
+    return node("floor", size_bin * KEYS_OF_ONE_SIZE + within + KEYS_OF_ONE_SIZE / 2)
 
 
 def _typical(deviations: Floats) -> float:
@@ -48,16 +50,17 @@ def _asinh(x: Expr) -> Expr:
     return node("sign", x) * node("log", 1 + abs(x))
 
 
-def _bin(x: Expr, centre: float, spread: float, bins: float, reach: float) -> Expr:
-    place = 1.5 * bins * _asinh((x - float(centre)) * (1 / (1.5 * spread)))
-    return node("floor", node("clip", place, -reach, reach))
+def _place(x: Expr, centre: float, spread: float, bins: float) -> Expr:
+    return 1.5 * bins * _asinh((x - float(centre)) * (1 / (1.5 * spread)))
 
 
 def summarise(rows: Rows, apart: Sequence[Labels] = (), by_fold: bool = False) -> Rows:
     """Many rows as cells, which never mix the labels `apart`. A cell's y and p are weighted means."""
     if len(rows) <= MOST_ROWS:
         return rows
-    sample = some(len(rows), KEY_ROWS)
+    sample = some(int(rows.counts.sum()), KEY_ROWS)
+    if rows.counts.max() > 1:  # cells are drawn by their rows, or the tails would set the width of the bins
+        sample = rows.counts.cumsum().searchsorted(sample, side="right")
     key = Program(cell_key(rows.y[sample], rows.p[sample]))
     keys = np.concatenate(
         map_blocks(

@@ -1,5 +1,6 @@
 """The columns that a calibrator reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,22 @@ class Columns:
     groups: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     text_features: tuple[str, ...] = ()
+
+
+def group_variable(name: str) -> str:
+    return f"group:{name}"
+
+
+def feature_variable(name: str, is_text: bool) -> str:
+    return f"{'text' if is_text else 'number'}:{name}"
+
+
+def as_variables(
+    groups: Mapping[str, Labels], features: Mapping[str, Floats | Labels]
+) -> dict[str, Floats | Labels]:
+    """Columns under the names by which a calibrator's formula reads them."""
+    named = {feature_variable(name, isinstance(column, Labels)): column for name, column in features.items()}
+    return named | {group_variable(name): column for name, column in groups.items()}
 
 
 def feature_column(column: Any, name: str, is_text: bool | None = None) -> Floats | Labels:

@@ -14,7 +14,7 @@ from bestpoint.formula.tables import Interp
 from bestpoint.inputs import Floats
 from bestpoint.metrics import Metric, Sample
 
-SOFT, SHARP = (2, 3, 5, 9, 17), (9, 33)  # numbers of knots
+SOFT, SHARP = (2, 4, 8, 16, 32), (12, 48)  # numbers of knots
 ROWS_PER_KNOT = 40
 
 

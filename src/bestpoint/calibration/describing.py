@@ -5,10 +5,10 @@ import numpy as np
 from bestpoint.calibration.fix import OFFSETS, Fix
 from bestpoint.calibration.groups import Grouping
 from bestpoint.calibration.judging import Judge
-from bestpoint.calibration.methods import Outcome, Task
 from bestpoint.calibration.rows import Rows, some
 from bestpoint.calibration.selection import HeldOut
 from bestpoint.calibration.summary import Summary
+from bestpoint.calibration.task import Outcome, Task
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats
 from bestpoint.metrics import Metric, specs
@@ -30,7 +30,8 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
     notes = [f"Skipped {counted(count, 'row')} ({reason})." for reason, count in evidence.skipped.items()]
     if outside := int(evidence.rows.counts[evidence.rows.p <= outcome.fix.bound].sum()):
         notes.append(
-            f"{metric.label} cannot score {counted(outside, 'prediction')} of {outcome.fix.bound:g} or less. "
+            f"{metric.label} cannot score {counted(outside, 'prediction')} "
+            f"of {outcome.fix.bound:g} or less. "
             f"The score before the fix counts each as about {number(outcome.fix.fallback)}."
         )
     moved: dict[str, float] = {}
@@ -40,7 +41,8 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
         moved, worse = _moved(grouping, held.rows, outcome.fix), _share_worse(metric, grouping, held)
         most = ", ".join(f"{name} ({change:+.0%})" for name, change in moved.items())
         notes.insert(
-            0, f"{f'Moved most: {most}. ' if moved else ''}{percent(worse)} of the groups got worse."
+            0,
+            f"{f'Moved most: {most}. ' if moved else ''}{percent(worse)} of the groups got worse on the rows tested.",
         )
 
     unseen = "later rows" if evidence.forward else "rows"
@@ -81,9 +83,10 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
 
 def _figures(metric: Metric, held: HeldOut, forward: bool) -> tuple[float, float, float] | None:
     """The score before and after, and the standard error of their difference; None if they do not exist."""
-    judge = Judge(metric, held.rows, forward)
+    judge = Judge(metric, held.rows)
     before, after = judge.losses(held.raw), judge.losses(held.fixed)
-    means, error = (held.rows.mean(before), held.rows.mean(after)), judge.gain(before, after).error
+    means, gain = (held.rows.mean(before), held.rows.mean(after)), judge.gain(before, after)
+    error = max(gain.error, gain.error_by_fold * forward)  # rows of one time block may err together
     middle = sum(means) / 2
     try:
         return judge.score(means[0]), judge.score(means[1]), judge.score(middle + error) - judge.score(middle)
@@ -155,17 +158,17 @@ def _reason(metric: Metric, rows: Rows, fixed: Floats) -> str:
     side = "below" if wanted < now else "above"
     noise = 1 / np.sqrt(rows.effective)
     if abs(now - 0.5) < max(0.015, noise):
-        return f"Your model predicts the median; {metric.label} rewards predicting {side} it."
+        return f"Your model predicts about the median; {metric.label} rewards predicting {side} it."
     if (bias := _bias(rows, rows.p)) is not None and abs(bias) < max(0.015, noise / 2):
-        return f"Your model predicts the mean; {metric.label} rewards predicting {side} it."
-    return f"Your model predicts too high on {percent(now)} of rows; {metric.label} is best at {percent(wanted)}."
+        return f"Your model predicts about the mean; {metric.label} rewards predicting {side} it."
+    return f"Your model is too high on {percent(now)} of rows; {metric.label} is best at {percent(wanted)}."
 
 
 def _moved(grouping: Grouping, rows: Rows, fix: Fix) -> dict[str, float]:
     codes = grouping.codes[rows.index]
     sizes, moves = (np.bincount(codes, rows.w * values) for values in (abs(rows.p), fix(rows) - rows.p))
     shares = np.divide(moves, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-    most = np.argsort(-abs(shares - np.median(shares)), kind="stable")[:NAMED_GROUPS]
+    most = np.argsort(-abs(shares), kind="stable")[:NAMED_GROUPS]
     names = ["/".join(part or "(blank)" for part in key) for key in zip(*grouping.keys(most), strict=True)]
     return {name: float(share) for name, share in zip(names, shares[most], strict=True) if share}
 

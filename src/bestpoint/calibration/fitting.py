@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from bestpoint.calibration.auto import auto
 from bestpoint.calibration.calibrator import Calibrator
 from bestpoint.calibration.columns import Columns
 from bestpoint.calibration.describing import describe
 from bestpoint.calibration.gathering import gather
-from bestpoint.calibration.methods import METHODS, Task
+from bestpoint.calibration.named import MAPS, named
+from bestpoint.calibration.task import Outcome, Task
 from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Labels, Policy
 from bestpoint.metrics import MetricLike, specs
+
+METHODS = ("auto", *MAPS)
 
 
 def calibrate(
@@ -43,7 +47,7 @@ def calibrate(
     array([37.])
     """
     judged = specs.metric(metric)
-    _check_options(method, X is not None, max_bias)
+    check_options(method, X is not None, max_bias)
     policy = Policy(zeros, missing)
     frame = as_lazy(data)
     if frame is None:
@@ -55,7 +59,7 @@ def calibrate(
         evidence = gather_lazy(frame, given, judged, X, groups, time, policy, stepped=method == "isotonic")
     in_cells = frame is not None and bool(evidence.rows.counts.max() > 1)
     task = Task(judged, evidence, max_bias, by_row=in_cells)
-    outcome = task.run(method)
+    outcome = _run(task, method)
     pred = y_pred if data is not None else getattr(y_pred, "name", None)
     text = tuple(name for name, column in evidence.features.items() if isinstance(column, Labels))
     columns = Columns(
@@ -77,23 +81,27 @@ def out_of_fold(
     time: Any = None,
     sample_weight: Any = None,
 ) -> Floats:
-    """Each row's calibrated prediction from a fit that did not see it; NaN where there is none, as at the start of time."""
+    """Each row's calibrated prediction from a fit that did not see it. NaN for the earliest rows in time."""
     judged = specs.metric(metric)
-    _check_options(method, False, None)
+    check_options(method, False, None)
     evidence, kept = gather(y_true, y_pred, judged, None, groups, time, sample_weight, Policy(), None)
-    held = Task(judged, evidence, by_row=True).run(method).held_out
+    held = _run(Task(judged, evidence, by_row=True), method).held_out
     predictions = np.full(len(y_true), np.nan)
     if held:
         predictions[np.arange(len(y_true))[kept][held.rows.index]] = held.fixed
     return predictions
 
 
-def _check_options(method: str, has_features: bool, max_bias: float | None) -> None:
+def _run(task: Task, method: str) -> Outcome:
+    return auto(task) if method == "auto" else named(task, method)
+
+
+def check_options(method: str, has_features: bool, max_bias: float | None) -> None:
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
     if method != "auto" and has_features != (method == "features"):
         raise InputError(
-            f'method="{method}" does not use X. Leave X out, or use method="auto".'
+            f'method="{method}" does not use X=. Leave it out, or use method="auto".'
             if has_features
             else 'method="features" needs X=.'
         )

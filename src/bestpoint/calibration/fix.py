@@ -35,6 +35,11 @@ class Family:
         """The rows that a change can correct."""
         return predictions > 0 if self is FACTORS else np.ones(len(predictions), dtype=bool)
 
+    def damp_each(self, changes: Floats, strengths: Floats) -> Floats:
+        """A factor of zero has no logarithm to shrink, so it shrinks on the natural scale."""
+        shrinkable = self.usable(changes)
+        return np.where(shrinkable, self.damp(np.where(shrinkable, changes, 1), strengths), 1 - strengths)
+
     def best(self, metric: Metric, sample: Sample) -> Floats:
         """The best change for each run, or none where there is no best."""
         return np.nan_to_num(self.solve(metric, sample), nan=self.neutral)
@@ -79,7 +84,7 @@ class Fix:
 
     def then(self, change: Expr | float, *remarks: str) -> "Fix":
         joined = const(change) if self.change is None else self.family.apply(self.change, change)
-        return replace(self, change=joined, remarks=self.remarks + remarks)
+        return replace(self, change=joined, remarks=tuple(dict.fromkeys(self.remarks + remarks)))
 
     def damped(self, strength: float, *remarks: str) -> "Fix":
         change = None if self.change is None else self.family.damp(self.change, strength)
@@ -87,7 +92,7 @@ class Fix:
 
     @property
     def unbounded(self) -> Expr:
-        return self.base if self.change is None else self.family.apply(self.base, self.change)  # type: ignore[no-any-return]
+        return self.base if self.change is None else self.family.apply(self.base, self.change)
 
     @cached_property
     def formula(self) -> Expr:
@@ -113,18 +118,20 @@ class Fix:
             return self
         return self.then(self.family.best(metric, Sample.whole(rows.y, rows.w, rows.p))[0], *remarks)
 
-    def stored(self) -> Expr:
+    def stored(self, part: Expr | None = None) -> Expr:
+        """The formula, or a `part` of it, in the user's columns."""
+
         def read(branch: Expr, args: list[Expr]) -> Expr:
             return (
                 branch.value.stored() if branch.op == "call" else Expr(branch.op, tuple(args), branch.value)
             )  # type: ignore[no-any-return]
 
-        return fold(self.formula, read)
+        return fold(self.formula if part is None else part, read)
 
 
 def unchanged(metric: Metric, rows: Rows) -> Fix:
     """Predictions as they are. One that the metric cannot score gets the best value for the lowest ones."""
-    bound = metric.predictions.lower
+    bound = metric.predictions.edge
     if bound == -np.inf:
         return Fix()
     lowest = rows[rows.p <= max(bound, np.quantile(rows.p, 0.05, method="lower"))]

@@ -7,19 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestpoint.calibration.fix import FACTORS, Fix, drafted
+from bestpoint.calibration.columns import group_variable
+from bestpoint.calibration.fix import TINY, Family, Fix, drafted
 from bestpoint.calibration.rows import Rows
 from bestpoint.formula import Expr, variable
 from bestpoint.formula.tables import Lookup
-from bestpoint.inputs import Floats, Ints, Labels, cross
+from bestpoint.inputs import Floats, Ints, Labels, Mask, cross
 from bestpoint.metrics import Metric, Sample
 
-PRIOR_ROWS = (100, 25, 8, 3, 1, 0.25)  # a group of this many rows keeps half of its own correction
-RECENT = 0.25
-
-
-def group_variable(name: str) -> Expr:
-    return variable(f"group:{name}")
+PRIOR_ROWS = (100, 25, 8, 2, 0.25)  # a group of this many rows keeps half of its own correction
+HALF_LIVES = (0.5, 0.2)
+AROUND = np.array([-1, 0, 1]) * np.sqrt(1.5)
+WIDTH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,44 +71,59 @@ class ByGroup:
         return self.values[self.grouping.codes[index]]
 
     def stored(self) -> Expr:
-        return self.grouping.lookup(self.values).of(*map(group_variable, self.grouping.columns))
-
-
-def own_changes(metric: Metric, grouping: Grouping, rows: Rows, fix: Fix) -> tuple[Floats, Floats]:
-    """Each group's exact change on top of `fix`, and the number of rows behind it."""
-    rows = fix.correctable(rows)
-    codes, count = grouping.codes[rows.index], len(grouping.examples)
-    weights = np.bincount(codes, rows.w, count)
-    seen = weights > 0
-    changes, sizes = np.full(count, fix.family.neutral), np.zeros(count)
-    if len(rows):
-        changes[seen] = fix.family.best(metric, Sample.grouped(codes, rows.y, rows.w, rows.p))
-        sizes[seen] = weights[seen] ** 2 / np.bincount(codes, rows.squares, count)[seen]
-    return changes, sizes
-
-
-def with_groups(fix: Fix, grouping: Grouping, changes: Floats, *remarks: str) -> Fix:
-    neutral = fix.family.neutral
-    return fix.then(neutral + drafted(ByGroup(grouping, changes - neutral)), *remarks)
+        return self.grouping.lookup(self.values).of(
+            *(variable(group_variable(name)) for name in self.grouping.columns)
+        )
 
 
 def exact(metric: Metric, grouping: Grouping, rows: Rows, fix: Fix) -> list[Fix]:
-    changes, _ = own_changes(metric, grouping, rows, fix)
-    return [
-        with_groups(fix, grouping, changes, f"Each {' and '.join(grouping.columns)} has its own correction.")
-    ]
+    """`fix` followed by each group's best change."""
+    rows = fix.correctable(rows)
+    if not len(rows):
+        return [fix]
+    codes = grouping.codes[rows.index]
+    changes = fix.family.best(metric, Sample.grouped(codes, rows.y, rows.w, rows.p))
+    return [_by_group(fix, grouping, np.bincount(codes) > 0, changes, "")]
 
 
 def shrunk(metric: Metric, grouping: Grouping, forward: bool, rows: Rows, fix: Fix) -> list[Fix]:
     """No correction by group, then ever bolder ones."""
     fixes = [fix]
-    for weighted, how in [(rows, ""), *[(rows.recent(RECENT), ", mostly from its recent rows")] * forward]:
-        changes, sizes = own_changes(metric, grouping, weighted, fix)
+    for weighted in map(rows.recent, HALF_LIVES) if forward else [rows]:
+        usable = fix.correctable(weighted)
+        if not len(usable):
+            fixes += [fix] * len(PRIOR_ROWS)
+            continue
+        codes = grouping.codes[usable.index]
+        weights = np.bincount(codes, usable.w)
+        seen = weights > 0
+        sizes = weights[seen] ** 2 / np.bincount(codes, usable.squares)[seen]
+        sample = _smoothed(fix.family, Sample.grouped(codes, usable.y, usable.w, usable.p), sizes)
+        changes = fix.family.best(metric, sample)
         for prior in PRIOR_ROWS:
-            trust = sizes / (sizes + prior)
-            damped = fix.family.damp(abs(changes) if fix.family is FACTORS else changes, trust)
-            if fix.family is FACTORS:  # a factor of zero has no logarithm to shrink
-                damped = np.where(changes > 0, damped, 1 - trust)
-            remark = f"Each {' and '.join(grouping.columns)} has its own correction{how}, shrunk toward the shared one."
-            fixes.append(with_groups(fix, grouping, damped, remark))
+            damped = fix.family.damp_each(changes, sizes / (sizes + prior))
+            fixes.append(_by_group(fix, grouping, seen, damped, ", shrunk toward the shared one"))
     return fixes
+
+
+def _smoothed(family: Family, sample: Sample, sizes: Floats) -> Sample:
+    """Each row as three around it. The optimum of a dozen rows would else jump from one row to the next."""
+    assert sample.p is not None
+    movable = family.usable(sample.y)
+    errors = np.where(movable, family.linear(sample.y) - family.linear(sample.p), 0)
+    weights = sample.weights * movable
+    totals = np.maximum(sample.reduce(np.add, weights), TINY)
+    errors -= sample.spread(sample.reduce(np.add, weights * errors) / totals)
+    spreads = np.sqrt(np.pi / 2) * sample.reduce(np.add, weights * abs(errors)) / totals
+    widths = np.minimum(WIDTH * sizes**-0.25, 0.9)
+    inward = errors * sample.spread(np.sqrt(1 - widths**2) - 1)  # keeps the variance
+    moves = inward[:, None] + np.multiply.outer(sample.spread(widths * spreads), AROUND)
+    y = family.apply(sample.y[:, None], family.natural(moves))
+    return Sample(y.ravel(), sample.weights.repeat(3), 3 * sample.starts, sample.p.repeat(3))
+
+
+def _by_group(fix: Fix, grouping: Grouping, seen: Mask, changes: Floats, how: str) -> Fix:
+    values = np.zeros(len(grouping.examples))
+    values[np.flatnonzero(seen)] = changes - fix.family.neutral
+    remark = f"Each {' and '.join(grouping.columns)} has its own correction{how}."
+    return fix.then(fix.family.neutral + drafted(ByGroup(grouping, values)), remark)

@@ -13,7 +13,7 @@ import numpy as np
 
 from bestpoint.calibration.cells import ERROR_BINS, KEY_ROWS, KEYS_OF_ONE_SIZE, SIZE_BINS, cell_key
 from bestpoint.calibration.gathering import gather, time_edges
-from bestpoint.calibration.methods import FEATURE_ROWS, FEATURE_ROWS_BY_GROUP
+from bestpoint.calibration.task import FEATURE_ROWS, FEATURE_ROWS_BY_GROUP
 from bestpoint.calibration.rows import SAMPLE_ROWS, TIME_BLOCKS, Evidence, Rows, some
 from bestpoint.engines import column_names
 from bestpoint.engines.frames import Lazy

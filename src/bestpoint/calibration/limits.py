@@ -7,6 +7,7 @@ import numpy as np
 from bestpoint.calibration.fix import FACTORS, OFFSETS, Fix
 from bestpoint.calibration.judging import Judge
 from bestpoint.calibration.rows import Rows
+from bestpoint.calibration.selection import Stage
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric
@@ -19,22 +20,37 @@ STRENGTHS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0)
 TILTS = (0.0, 0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.15, 0.2, 0.3, 0.45)
 
 
+def tempered(metric: Metric, stage: Stage, rows: Rows, fix: Fix) -> list[Fix]:
+    """Run `stage` with no row pulling more than sqrt(n) times as hard as the average one."""
+    unit = Judge(metric, rows).unit
+    start = fix.damped(0)(rows) / unit
+    with np.errstate(all="ignore"):
+        pulls = np.nan_to_num(abs(metric.loss.slope(y=rows.y / unit, c=start) * start), posinf=0)
+    cap = strongest = pulls.max()
+    while (
+        lower := np.sqrt(rows.effective) * rows.mean(np.minimum(pulls, cap))
+    ) < 0.99 * cap and lower > 1e-9 * strongest:
+        cap = lower
+    return stage(rows if cap == strongest else rows.weighted(cap / np.maximum(pulls, cap)), fix)
+
+
 def resist_few_rows(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
     """Weaken a fix until it does little harm should the rows with the largest losses not recur."""
-    losses = Judge(metric, rows).losses(fix.damped(0)(rows))
+    judge = Judge(metric, rows)
+    before = judge.losses(fix.damped(0)(rows))
     few = int(np.ceil(FEW * rows.counts.sum()))
-    worst = np.argpartition(-losses, min(few, len(rows) - 1))[:few]
-    worst = worst[np.argsort(-losses[worst])]
+    worst = np.argpartition(-before, min(few, len(rows) - 1))[:few]
+    worst = worst[np.argsort(-before[worst])]
     others = np.ones(len(rows), dtype=bool)
     others[worst[rows.counts[worst].cumsum() <= few]] = False
-    if not rows.y[others].any():
-        return [fix]
-    judge = Judge(metric, rows[others])
-    limit = judge.rows.mean(losses[others]) * BEARABLE ** (2 if metric.root else 1)
     for strength in STRENGTHS:
         remark = "It is weakened, because a few rows own much of the loss and may not recur."
         weakened = fix.damped(strength, remark) if strength < 1 else fix
-        if judge.rows.mean(judge.losses(weakened(judge.rows))) <= limit:
+        after = judge.losses(weakened(rows))
+        # A fix that follows a drift loses on the rows as a whole, and the few are not to blame for that.
+        if not rows.mean(after) < rows.mean(before):
+            break
+        if rows.mean(after * others) <= rows.mean(before * others) * BEARABLE ** (2 if metric.root else 1):
             break
     return [weakened]
 

@@ -75,7 +75,7 @@ def stairs(metric: Metric, rows: Rows, fix: Fix, count: int = 16) -> Fix:
 
 
 def _through(fix: Fix, xs: Floats, levels: Floats) -> Fix:
-    """Straight lines through rising levels. A level that the metric cannot score moves just inside its domain."""
+    """Straight lines through rising levels. One that the metric cannot score moves into its domain."""
     valid = levels > fix.bound
     levels = np.where(valid, levels, min(fix.fallback, levels[valid].min(initial=np.inf) / 2))
     bends = np.flatnonzero((np.diff(levels, prepend=np.nan) != 0) | (np.diff(levels, append=np.nan) != 0))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bestpoint.calibration.columns import as_variables
 from bestpoint.inputs import Floats, Ints, Labels, Mask
 
 FOLDS = 4
@@ -34,8 +35,8 @@ class Rows:
     def of(cls, y: Floats, p: Floats, w: Floats | None, fold: Ints | None = None) -> Self:
         one = np.broadcast_to(1.0, len(y))
         fold = np.broadcast_to(0, len(y)) if fold is None else fold
-        weights = (one, one) if w is None else (w, w**2)
-        return cls(y, p, *weights, np.broadcast_to(1, len(y)), fold, np.arange(len(y)))
+        w, squares = (one, one) if w is None else (w, w**2)
+        return cls(y, p, w, squares, np.broadcast_to(1, len(y)), fold, np.arange(len(y)))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -50,7 +51,7 @@ class Rows:
         """The number of equally weighted rows that would tell as much."""
         return float(self.w.sum() ** 2 / self.squares.sum())
 
-    def mean(self, values: Floats) -> float:
+    def mean(self, values: Floats | Mask) -> float:
         return float(np.einsum("i,i", self.w, values) / self.w.sum())
 
     def weighted(self, factors: Floats) -> "Rows":
@@ -85,6 +86,10 @@ class Evidence:
     groups: Mapping[str, Labels] = field(default_factory=dict)
     features: Mapping[str, Floats | Labels] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)
+
+    def variables(self, index: Ints) -> dict[str, Floats | Labels]:
+        """The groups and features of some rows, as a stored formula names them."""
+        return {name: column[index] for name, column in as_variables(self.groups, self.features).items()}
 
 
 def some(count: int, most: int = SAMPLE_ROWS) -> Ints | slice:

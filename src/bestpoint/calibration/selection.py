@@ -1,19 +1,22 @@
-"""Build a fix in stages, choosing at each by validation; and test the whole procedure on rows it never saw."""
+"""Build a fix in stages, choosing by validation; and test the whole procedure on rows it never saw."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from bestpoint.calibration.fix import Fix, unchanged
 from bestpoint.calibration.judging import Judge
-from bestpoint.calibration.rows import Rows
-from bestpoint.inputs import Floats
+from bestpoint.calibration.rows import FOLDS, Rows
+from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric
 
 Folds = tuple[int, ...]
 Stage = Callable[[Rows, Fix], list[Fix]]  # the ways to continue a fix: always as many, the default first
-CONVINCING = 1.0  # standard errors by which an option must beat a stage's default
+CONVINCING = 2.0  # standard errors by which an option must beat its stage's default
+# In time, a passing spell can make many rows agree. So the win must also be steady across blocks, or wide.
+STEADY, WIDE_MARGIN = 3.0, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,69 +28,95 @@ class HeldOut:
     fixed: Floats
 
 
+@dataclass(frozen=True, eq=False)
 class Procedure:
-    """Fits are remembered by the folds that they use, so nested validation costs few more of them."""
+    """Stages on rows in order of fold. Fits are remembered, so nested validation costs few more of them."""
 
-    def __init__(self, metric: Metric, rows: Rows, forward: bool, stages: Sequence[Stage]) -> None:
-        self.metric, self.forward, self.stages = metric, forward, stages
-        self.rows = rows[np.argsort(rows.fold.astype(np.int8), kind="stable")]
-        self.folds: Folds = tuple(np.flatnonzero(np.bincount(rows.fold)).tolist())
-        self._starts = self.rows.fold.searchsorted(np.arange(self.folds[-1] + 2))
-        self._options: dict[tuple[Folds, tuple[int, ...]], list[Fix]] = {}
-        self._starting: dict[Folds, Fix] = {}
+    metric: Metric
+    rows: Rows
+    forward: bool
+    starts: Ints  # the first row of each fold
+    stages: tuple[Stage, ...] = ()
+    memory: dict[Any, list[Fix]] = field(default_factory=dict)
 
-    def splits(self, folds: Folds) -> list[tuple[Folds, int]]:
-        """Each fold that can be tested, with the folds to learn from."""
+    @classmethod
+    def on(cls, metric: Metric, rows: Rows, forward: bool) -> "Procedure":
+        ordered = rows[np.argsort(rows.fold.astype(np.int8), kind="stable")]
+        return cls(metric, ordered, forward, np.append(0, np.bincount(rows.fold).cumsum()))
+
+    def then(self, *stages: Stage) -> "Procedure":
+        return replace(self, stages=self.stages + stages)
+
+    @property
+    def folds(self) -> Folds:
+        return tuple(np.flatnonzero(np.diff(self.starts)).tolist())
+
+    def fit(self, folds: Folds | None = None) -> Fix:
+        folds = folds or self.folds
+        choices: tuple[int, ...] = (0,)
+        for _ in self.stages:
+            choices += (self._choose(folds, choices),)
+        return self._fix(folds, choices)
+
+    def held_out(self) -> HeldOut | None:
+        """Every fold that can be tested, each by the whole procedure run without it."""
+        return self._test(self._splits(self.folds))
+
+    def last_quarter(self) -> HeldOut | None:
+        """One test only, for stages that are costly."""
+        cut = len(self.folds) - max(1, len(self.folds) // FOLDS)
+        return self._test([(self.folds[:cut], test) for test in self.folds[cut:] if cut])
+
+    def _test(self, splits: list[tuple[Folds, int]]) -> HeldOut | None:
+        if not splits:
+            return None
+        raw = [self._fix(train, (0,))(self._part(test)) for train, test in splits]
+        fixed = [self.fit(train)(self._part(test)) for train, test in splits]
+        return HeldOut(self._part(*(test for _, test in splits)), np.concatenate(raw), np.concatenate(fixed))
+
+    def _splits(self, folds: Folds) -> list[tuple[Folds, int]]:
+        """The folds to learn from, for each fold that can be tested."""
         pairs = [
             (folds[:k] if self.forward else folds[:k] + folds[k + 1 :], fold) for k, fold in enumerate(folds)
         ]
         return [(train, test) for train, test in pairs if train]
 
-    def part(self, *folds: int) -> Rows:
+    def _part(self, *folds: int) -> Rows:
         if folds[-1] - folds[0] == len(folds) - 1:
-            return self.rows[self._starts[folds[0]] : self._starts[folds[-1] + 1]]
-        return self.rows[np.concatenate([np.arange(*self._starts[fold : fold + 2]) for fold in folds])]
-
-    def fit(self, folds: Folds | None = None) -> Fix:
-        folds = folds or self.folds
-        choices: tuple[int, ...] = ()
-        for _ in self.stages:
-            choices += (self._choose(folds, choices),)
-        return self._fix(folds, choices)
-
-    def held_out(self, splits: Sequence[tuple[Folds, int]] | None = None) -> HeldOut | None:
-        splits = self.splits(self.folds) if splits is None else splits
-        if not splits:
-            return None
-        raw = [self._fix(train, ())(self.part(test)) for train, test in splits]
-        fixed = [self.fit(train)(self.part(test)) for train, test in splits]
-        return HeldOut(self.part(*(test for _, test in splits)), np.concatenate(raw), np.concatenate(fixed))
+            return self.rows[self.starts[folds[0]] : self.starts[folds[-1] + 1]]
+        return self.rows[np.concatenate([np.arange(*self.starts[fold : fold + 2]) for fold in folds])]
 
     def _fix(self, folds: Folds, choices: tuple[int, ...]) -> Fix:
-        if choices:
-            return self._proposed(folds, choices[:-1])[choices[-1]]
-        if folds not in self._starting:
-            self._starting[folds] = unchanged(self.metric, self.part(*folds))
-        return self._starting[folds]
+        return self._options(folds, choices[:-1])[choices[-1]]
 
-    def _proposed(self, folds: Folds, choices: tuple[int, ...]) -> list[Fix]:
-        if (folds, choices) not in self._options:
-            self._options[folds, choices] = self.stages[len(choices)](
-                self.part(*folds), self._fix(folds, choices)
+    def _options(self, folds: Folds, choices: tuple[int, ...]) -> list[Fix]:
+        """What the next stage proposes after `choices`. Before any, the unchanged prediction."""
+        key = (folds, choices, self.stages[: len(choices)])
+        if key not in self.memory:
+            rows = self._part(*folds)
+            self.memory[key] = (
+                self.stages[len(choices) - 1](rows, self._fix(folds, choices))
+                if choices
+                else [unchanged(self.metric, rows)]
             )
-        return self._options[folds, choices]
+        return self.memory[key]
 
     def _choose(self, folds: Folds, choices: tuple[int, ...]) -> int:
-        count, splits = len(self._proposed(folds, choices)), self.splits(folds)
+        count, splits = len(self._options(folds, choices)), self._splits(folds)
         if count == 1 or not splits:
             return 0
-        judge = Judge(self.metric, self.part(*(test for _, test in splits)), self.forward)
-        trials = [(self._proposed(train, choices), self.part(test)) for train, test in splits]
+        judge = Judge(self.metric, self._part(*(test for _, test in splits)))
+        trials = [(self._options(train, choices), self._part(test)) for train, test in splits]
 
         def losses(option: int) -> Floats:
             return judge.losses(np.concatenate([options[option](rows) for options, rows in trials]))
 
         default = losses(0)
         gains = [judge.gain(default, losses(option)) for option in range(1, count)]
-        sizes = [gain.size if gain.exceeds(CONVINCING) else 0.0 for gain in gains]
-        return int(np.argmax([0.0, *sizes]))
+        wide = WIDE_MARGIN * judge.rows.mean(default)
+        convincing = any(
+            gain.exceeds(CONVINCING)
+            and (not self.forward or gain.size > min(wide, STEADY * gain.error_by_fold))
+            for gain in gains
+        )
+        return 1 + int(np.argmax([gain.size for gain in gains])) if convincing else 0

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bestpoint.calibration.columns import Columns
+from bestpoint.calibration.columns import Columns, feature_variable, group_variable
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import MetricError, StorageError
 from bestpoint.formula import Expr, fold
@@ -51,7 +51,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Metric, Expr, Columns, Summary]:
     version = content.pop("version", None)
     if type(version) is int and version > VERSION:
         raise StorageError(
-            f"{path} has the newer format version {version}, and this release reads up to {VERSION}. Upgrade bestpoint."
+            f"{path} has the newer format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade bestpoint."
         )
     try:
         if version != VERSION:
@@ -80,8 +81,14 @@ def _parts(content: dict[str, Any]) -> tuple[Metric, Expr, Columns, Summary]:
 
 
 def _check_variables(formula: Expr, columns: Columns) -> None:
-    labels = {f"group:{name}" for name in columns.groups} | {f"text:{name}" for name in columns.text_features}
-    numbers = {"p", *(f"number:{name}" for name in columns.features if name not in columns.text_features)}
+    labels = {
+        *map(group_variable, columns.groups),
+        *(feature_variable(name, True) for name in columns.text_features),
+    }
+    numbers = {
+        "p",
+        *(feature_variable(name, False) for name in {*columns.features} - {*columns.text_features}),
+    }
 
     def is_label(branch: Expr, args: list[bool]) -> bool:
         if branch.op == "variable" and branch.value not in labels | numbers:
@@ -116,7 +123,8 @@ def _metric(entry: str | dict[str, Any]) -> Metric:
     if isinstance(entry, str):
         return specs.metric(entry)
     loss = _not_saved if entry["loss"] is None else decode(entry["loss"])
-    return Metric(**entry | {"loss": loss, "divisor": entry["divisor"] and decode(entry["divisor"])})
+    entry |= {"loss": loss, "divisor": entry["divisor"] and decode(entry["divisor"])}
+    return Metric(**entry)
 
 
 def _not_saved(y: Any, c: Any) -> NoReturn:

@@ -9,10 +9,10 @@ WIDTH = 110
 
 @dataclass(frozen=True)
 class Summary:
-    """Figures are measured on `rows` rows that were used neither to fit nor to choose; None if there are none.
+    """Figures come from `rows` rows that were used neither to fit nor to choose; None if there are none.
 
-    `uncertainty` is one standard error of `gain`. A bias is the predicted total over the actual total, less 1.
-    `others` holds other metrics' scores before and after, and `moved` the groups whose totals changed most.
+    `uncertainty` is one standard error of `gain`. A bias is predicted total / actual total - 1.
+    `others` has other metrics' scores before and after, and `moved` the groups whose totals changed most.
     """
 
     metric: str

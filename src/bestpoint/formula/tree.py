@@ -110,7 +110,7 @@ SHORTHANDS: dict[str, Callable[..., Expr]] = {
 
 
 def node(op: str, *operands: "Expr | float") -> Expr:
-    """An operation on expressions. Conditions and numbers convert into each other, as SQL needs spelled out."""
+    """An operation on expressions. Casts between conditions and numbers are spelled out, for SQL."""
     args = [const(operand) for operand in operands]
     if op in SHORTHANDS:
         return SHORTHANDS[op](*args)
@@ -130,7 +130,7 @@ def where(condition: Expr, then: Expr | float, otherwise: Expr | float) -> Expr:
 
 
 def fold(expr: Expr, read: Callable[[Expr, list[T]], T]) -> T:
-    """Read a tree from its leaves up, each shared branch once. `read` gets a node and its arguments' results."""
+    """Read a tree from its leaves up, each shared branch once. `read` also gets the arguments' results."""
     done: dict[int, T] = {}
 
     def visit(branch: Expr) -> T:

@@ -12,13 +12,11 @@ class Domain(StrEnum):
     ABOVE_MINUS_ONE = "above -1"
 
     def __init__(self, words: str) -> None:
-        self.lower = {"positive": 0.0, "nonnegative": 0.0, "above -1": -1.0}.get(words, -math.inf)
+        self.edge: float = {"positive": 0.0, "nonnegative": 0.0, "above -1": -1.0}.get(words, -math.inf)
         self.holds_zero = words not in ("nonzero", "positive")
 
     def covers(self, low: float, high: float) -> bool:
         """Whether every value from `low` to `high` is finite and accepted. False for NaN."""
         if not high < math.inf:
             return False
-        return (
-            (low > self.lower or low == 0) if self.holds_zero else (low > 0 or self.lower < low <= high < 0)
-        )
+        return (low > self.edge or low == 0) if self.holds_zero else (low > 0 or self.edge < low <= high < 0)

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.inputs.columns import Ints, Mask, is_missing
+
+# A month's name, a twelve-hour clock, a sign, or several numbers of which the first is no year.
+UNSORTABLE = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d ?[ap]m|^-|^\D*\d{1,3}\D+\d")
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Labels:
 
     @property
     def texts(self) -> list[str | None]:
-        """One spelling for each value, so that store 7, 7.0 and "7" are the same store wherever it is read."""
+        """One spelling for each value, so that 7, 7.0 and "7" are one store wherever it is read."""
         return [value if value is None or type(value) is str else _spell(value) for value in self.values]
 
 
@@ -41,7 +45,15 @@ def labels(column: Any, name: str) -> Labels:
         codes, values = _factorise(column)
     except TypeError as error:
         raise InputError(f"{name} must hold one plain value for each row: {error}.") from error
-    return Labels(codes.astype(np.intp, copy=False), [None if is_missing(item) else item for item in values])
+    found = Labels(codes.astype(np.intp, copy=False), values)
+    if set(map(type, values)) in ({str}, {int}):
+        return found
+    found = Labels(found.codes, [None if is_missing(item) else item for item in values])
+    spellings, distinct = _factorise(found.texts)
+    if len(distinct) == len(values):
+        return found
+    firsts = np.unique(spellings, return_index=True)[1]
+    return Labels(spellings[found.codes], [found.values[first] for first in firsts])
 
 
 def cross(columns: Sequence[Labels]) -> tuple[Ints, Ints]:
@@ -62,7 +74,7 @@ def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> ND
         stamps = labels(time, name)
         present = [code for code, value in enumerate(stamps.values) if value is not None]
         try:
-            present.sort(key=stamps.values.__getitem__)
+            present.sort(key=lambda code: _sortable(stamps.values[code], name))
         except TypeError as error:
             raise InputError(f"{name} mixes values that cannot be put in order: {error}.") from error
         order = np.full(len(stamps.values), np.nan)
@@ -73,6 +85,17 @@ def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> ND
     if gaps.any():
         raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
     return (array.view(np.int64) if array.dtype.kind in "mM" else array)[kept]
+
+
+def _sortable(stamp: Any, name: str) -> Any:
+    """Text sorts with its numbers by value, so 2026-9 comes before 2026-10."""
+    if not isinstance(stamp, str):
+        return stamp
+    if UNSORTABLE.search(stamp):
+        raise InputError(
+            f"{name} holds text such as {stamp!r}, whose order is unclear. Convert it to dates or numbers."
+        )
+    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", stamp))]
 
 
 def dense(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

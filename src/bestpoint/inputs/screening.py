@@ -54,9 +54,9 @@ class Policy:
             rules.append(Rule(weight, "is negative", lambda x: x < 0, "Weights must be zero or more."))
         for name, domain in domains.items():
             advice = f"{label} needs {name} to be {domain}. Correct them, or use a metric such as MAE."
-            if domain.lower > -math.inf:
-                problem = "is negative" if domain.lower == 0 else f"is {domain.lower:g} or less"
-                rules.append(Rule(name, problem, _below(domain.lower), advice))
+            if domain.edge > -math.inf:
+                problem = "is negative" if domain.edge == 0 else f"is {domain.edge:g} or less"
+                rules.append(Rule(name, problem, _below(domain.edge), advice))
             if name != actual and not domain.holds_zero:
                 rules.append(Rule(name, "is zero", lambda x: x == 0, advice))
         return rules
@@ -130,7 +130,7 @@ def checked(
     data: Any = None,
     beside: Mapping[str, Any] | None = None,
 ) -> Checked:
-    """Actuals, predictions and weights through the whole gate. The columns `beside` must pair up with them."""
+    """Actuals, predictions and weights through the whole gate. The columns `beside` must pair up too."""
     given = paired(y_true, y_pred, sample_weight, data)
     columns = {name: floats(column, name) for name, column in given.items()}
     require_aligned({**(beside or {}), **given})

@@ -34,7 +34,7 @@ class kernel(Generic[P, R]):
                 with np.errstate(all="ignore"):
                     return self.loop(*args, **kwargs)
             self._compiled = self.compile()
-        return self._compiled(*map(_one_layout, args), **kwargs)  # type: ignore[arg-type]
+        return self._compiled(*map(_one_layout, args), **kwargs)
 
     def compile(self) -> Any:
         import numba

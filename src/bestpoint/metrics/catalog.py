@@ -1,4 +1,4 @@
-"""Every built-in metric. An entry is a function of the metric's parameters; its docstring says when to use it."""
+"""Every built-in metric: a function of its parameters, whose docstring says when to use it."""
 
 import inspect
 from collections.abc import Callable
@@ -45,10 +45,9 @@ def entry(
 
     def register(define: Callable[..., Definition]) -> Callable[..., Definition]:
         def build(**params: float) -> Metric:
-            settled = {key: trait(**params) if callable(trait) else trait for key, trait in traits.items()}
-            return Metric(
-                name, *define(**params), params=params, **{"actuals": "real", "predictions": "real"} | settled
-            )
+            settled: dict[str, Any] = {"actuals": Domain.REAL, "predictions": Domain.REAL}
+            settled |= {key: trait(**params) if callable(trait) else trait for key, trait in traits.items()}
+            return Metric(name, *define(**params), params=params, **settled)
 
         build.__doc__, build.__signature__ = define.__doc__, inspect.signature(define)  # type: ignore[attr-defined]
         CATALOG[name.lower()], EXAMPLES[name.lower()] = build, name.lower() + example

@@ -141,7 +141,7 @@ class Metric:
     def found(self, optima: Floats) -> Floats:
         if not np.isfinite(optima).all():
             raise NoOptimumError(
-                f"Every actual is zero, so all predictions score the same under {self.label}. Use MAE or RMSE."
+                f"Every actual is zero, so all predictions score the same under {self.label}. Use MAE."
             )
         return optima
 

@@ -60,9 +60,9 @@ class Loss:
 
     def confined(self, domain: Domain) -> "Loss":
         """NaN where c is below `domain`, so that no search strays there."""
-        if domain.lower == -np.inf:
+        if domain.edge == -np.inf:
             return self
-        return Loss(where(domain.lower <= C, self.formula, const(0) / 0))
+        return Loss(where(domain.edge <= C, self.formula, const(0) / 0))
 
     def probe_domains(self) -> tuple[Domain, Domain]:
         """The domains of y and of c, from where the loss is undefined or beats a perfect prediction."""

@@ -24,7 +24,8 @@ def find_roots(
     going = (fa < 0) & (fb > 0)
     step = np.full(len(low), 0.5)
     for _ in range(MAX_STEPS):
-        which, a, b, fa, fb, step = (array[going] for array in (which, a, b, fa, fb, step))
+        which = which[going]
+        a, b, fa, fb, step = (array[going] for array in (a, b, fa, fb, step))
         if not len(which):
             break
         x = a + step * (b - a)

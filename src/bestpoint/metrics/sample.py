@@ -100,7 +100,7 @@ class Sample:
         )
 
     def totals(self, term: Term, at: Floats, runs: Ints | None = None) -> Floats:
-        """The weighted sum of `term` over each run, or over each of `runs`, with c set to its entry of `at`."""
+        """The weighted sum of `term` over each run, or each of `runs`, with c set to its entry of `at`."""
         if runs is None:
             return self.range_totals(term, at, self.starts[:-1], self.starts[1:])
         return self.range_totals(term, at, self.starts[runs], self.starts[runs + 1])
@@ -125,7 +125,7 @@ class Sample:
             end = offsets[-1] + counts[-1]
             adjacent = shifts.min() == shifts.max()
             rows = slice(shifts[0], shifts[0] + end) if adjacent else np.arange(end) + shifts.repeat(counts)
-            return np.add.reduceat(terms(rows, at[chosen].repeat(counts)), offsets)  # type: ignore[no-any-return]
+            return np.add.reduceat(terms(rows, at[chosen].repeat(counts)), offsets)
 
         totals = np.zeros(len(at))
         if len(long):

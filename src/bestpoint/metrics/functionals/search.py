@@ -67,7 +67,7 @@ class Functional:
         return self.solve(loss, replace(sample, starts=sample.starts[edges])).repeat(np.diff(edges))
 
     def search(self, loss: Loss, sample: Sample, hits: Floats) -> Floats:
-        """Minimise over c, given the c that `hits` each row exactly: a grid, finer grids, then the slope's root."""
+        """Minimise over c, given the c that `hits` each row: ever finer grids, then the slope's root."""
         points = int(np.clip(GRID_WORK // len(hits), *GRID_POINTS))
         ordered = Sample(hits, None, sample.starts).sorted().y
         steps = np.linspace(0, 1, min(points, sample.sizes.max()))
@@ -112,7 +112,8 @@ def tilt(sample: Sample, values: Floats, power: float) -> Floats:
 
 def relative_power(sizes: Floats, reference: Floats | float, power: float) -> Floats:
     """(sizes / reference) ** power, written over `sizes`."""
-    np.divide(*((sizes, reference) if power > 0 else (reference, sizes)), out=sizes)
+    top, bottom = (sizes, reference) if power > 0 else (reference, sizes)
+    np.divide(top, bottom, out=sizes)
     if abs(power) != 1:
         sizes **= abs(power)
     return sizes

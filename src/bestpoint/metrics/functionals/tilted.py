@@ -57,11 +57,13 @@ class Tilted(Functional):
         reference = 1.0
         if self.beta:
             extreme = np.max if self.beta > 0 else np.min
-            reference = extreme(map_blocks(lambda rows: extreme(abs(sample.y[rows])), blocks(len(sample.y))))
+            reference = float(
+                extreme(map_blocks(lambda rows: extreme(abs(sample.y[rows])), blocks(len(sample.y))))
+            )
 
         @np.errstate(all="ignore")
         def weigh(rows: Any) -> tuple[Floats, Floats]:
-            y = sample.y[rows]
+            y = sample.y[rows].astype(np.float64, copy=False)
             weights = relative_power(abs(y), reference, self.beta) if self.beta else np.ones(len(y))
             return y, weights if sample.w is None else np.multiply(weights, sample.w[rows], out=weights)
 
@@ -135,7 +137,7 @@ class Quantile(Tilted):
         )
 
     def _scan(self, sample: Sample) -> Floats:
-        ordered = Sample(sample.y, sample.w, sample.starts).sorted()
+        ordered = Sample(sample.y.astype(np.float64, copy=False), sample.w, sample.starts).sorted()
         return quantile_intervals(ordered.y, self.weights(ordered), ordered.starts, self.tau)
 
     def _bracket(self, sample: Sample) -> Floats:
