@@ -91,7 +91,7 @@ def whole_report(metric, labelled, rows=10_000_000):
 def main():
     # These come first: a child's peak starts from the size of its parent.
     header("whole report with its page, 1e7 rows", "time", "peak memory of the process", "target")
-    for case in [("mape", False), ("rmse", False), ("smape", False), ("mape", True)]:
+    for case in [("mape", False), ("rmse", False), ("smape", False), ("huber(10)", False), ("mape", True)]:
         call = f"from benchmarks.diagnosis import whole_report; whole_report{case}"
         subprocess.run([sys.executable, "-c", call], check=True)
     races()

@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import bestpoint as bp
 from benchmarks.diagnosis import SIGMA, lognormal
+from bestpoint.diagnostics import loading
 from bestpoint.errors import InputError
 from bestpoint.metrics.catalog import EXAMPLES
 
@@ -60,7 +62,8 @@ def test_the_groups_biases_are_not_blamed_on_the_metric():
     shops = np.arange(4000) % 8
     p = MEAN * np.where(shops % 2, 1.4, 1 / 1.4)
     plain, grouped = bp.diagnose(Y, p, "mape"), bp.diagnose(Y, p, "mape", groups={"shop": shops})
-    share = f"{1 - bp.score(Y, MODE, 'mape') / plain.score:.0%}"
+    assert grouped.gain == pytest.approx(plain.score - bp.score(Y, MODE, "mape"), rel=0.12)
+    share = f"{grouped.gain / grouped.calibrator.summary.before:.0%}"
     assert grouped.verdict == f"{plain.verdict} With a fix for each shop, calibration lowers MAPE by {share}."
 
 
@@ -121,6 +124,16 @@ def test_predictions_that_the_metric_refuses_are_reported():
 def test_a_missing_piece_is_explained():
     assert "There is no decomposition. Every actual is zero" in words(bp.diagnose([0] * 5, [1] * 5, "mre"))
     assert "has no interval" in words(bp.diagnose(Y[:50], MEAN[:50], "within_pct(0.2)"))
+
+
+@pytest.mark.parametrize("engine", ["polars", "duckdb"])
+def test_a_lazy_frame_is_read_up_to_a_limit(engine, monkeypatch):
+    frame = pl.DataFrame({"y": [0, 0, 1, 1], "p": [-1, 1, 1, 2], "g": list("abab")})
+    data = frame.lazy() if engine == "polars" else pytest.importorskip("duckdb").from_arrow(frame.to_arrow())
+    assert bp.diagnose("y", "p", "mse", groups="g", data=data).miscalibration == 0.625
+    monkeypatch.setattr(loading, "MOST_ROWS", 3)
+    with pytest.raises(InputError, match="4 are past the limit of 3"):
+        bp.diagnose("y", "p", "mse", data=data)
 
 
 def test_later_changes_to_the_input_do_not_reach_the_report():

@@ -1,12 +1,9 @@
-from pathlib import Path
-
 import pytest
 
-from benchmarks import real_diagnoses
-
-PAGE = Path(__file__).parents[2] / "docs" / "real-diagnoses.md"
+from benchmarks.real_diagnoses import PAGE, block, inflation, theta
 
 
-@pytest.mark.parametrize("build", [real_diagnoses.theta, real_diagnoses.inflation])
+@pytest.mark.parametrize("build", [theta, inflation])
 def test_the_docs_show_the_real_output(shared, build):
-    assert f"```text\n{build(shared / 'data')}\n```" in PAGE.read_text(encoding="utf-8")
+    shown = block(build(shared / "data")) in PAGE.read_text(encoding="utf-8")
+    assert shown, "Read the output of `python -m benchmarks.real_diagnoses DATA_FOLDER --update`."

@@ -10,6 +10,7 @@ import numpy as np
 from bestpoint.diagnostics.comparison_words import sections, verdict
 from bestpoint.diagnostics.diagnosis import Diagnosis
 from bestpoint.diagnostics.layout import Section
+from bestpoint.diagnostics.loading import in_memory
 from bestpoint.diagnostics.references import own_and_references
 from bestpoint.diagnostics.report import Report, frame
 from bestpoint.diagnostics.rows import Rows, read_rows
@@ -46,6 +47,7 @@ def compare(
     >>> compare([1, 2, 3], {"a": [1, 2, 5], "b": [1, 2, 4]}, "mae").ranking
     ['b', 'a']
     """
+    data = in_memory(data, y_true, predictions, groups, time, sample_weight)
     columns = table(predictions, "model", data)
     if not 2 <= len(columns) <= MOST_MODELS:
         raise InputError(

@@ -11,11 +11,11 @@ from bestpoint.diagnostics.rows import Rows
 from bestpoint.errors import BestpointError
 from bestpoint.inputs import Domain, Floats
 from bestpoint.metrics import Metric, Sample
-from bestpoint.metrics.functionals import DataPoint, Functional, Window
+from bestpoint.metrics.functionals import DataPoint, Functional, Tilted, Window
 from bestpoint.metrics.monotone import by_prediction
 
 EXACT_CELLS = 100_000_000  # rows times distinct actuals, which a non-convex metric's exact fit costs
-SEARCHED_ROWS = 100_000
+SEARCHED_ROWS, BISECTED_ROWS = 100_000, 2_000_000
 CURVE_POINTS = 48
 
 
@@ -74,7 +74,9 @@ def _is_affordable(functional: Functional, sample: Sample) -> bool:
     rows = len(sample.y)
     if isinstance(functional, DataPoint | Window):
         return rows * len(np.unique(sample.y)) <= EXACT_CELLS
-    return type(functional) is not Functional or rows <= SEARCHED_ROWS
+    if isinstance(functional, Tilted):
+        return True
+    return rows <= (SEARCHED_ROWS if type(functional) is Functional else BISECTED_ROWS)
 
 
 def _exact_fit(metric: Metric, sample: Sample) -> Floats:

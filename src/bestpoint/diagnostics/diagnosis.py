@@ -11,6 +11,7 @@ from bestpoint.diagnostics.decomposition import Decomposition, decompose
 from bestpoint.diagnostics.diagnosis_words import sections
 from bestpoint.diagnostics.implied import Implied, implied
 from bestpoint.diagnostics.layout import Section
+from bestpoint.diagnostics.loading import in_memory
 from bestpoint.diagnostics.margins import Estimate
 from bestpoint.diagnostics.report import Report, frame
 from bestpoint.diagnostics.rows import Rows, read_rows
@@ -44,6 +45,7 @@ def diagnose(
     >>> report.score, report.miscalibration, report.discrimination, report.uncertainty
     (0.75, 0.625, 0.125, 0.25)
     """
+    data = in_memory(data, y_true, y_pred, groups, time, sample_weight)
     labels = table(groups, "group", data), select(data, time)
     judge, policy = specs.metric(metric), Policy(zeros, missing)
     (rows,) = read_rows(y_true, [y_pred], sample_weight, data, judge, policy, *labels)

@@ -108,9 +108,9 @@ def _decomposition(report: "Diagnosis") -> Section:
         ["", "", metric.label],
         [[*line, scored(metric, corp.parts[k])] for k, line in lines.items()],
     )
-    if metric.root:
+    squares = corp.squared().parts
+    if metric.root and 0 < squares["score"] < math.inf:
         header.append("squared")
-        squares = corp.squared().parts
         body = [[*line, number(squares[k])] for line, k in zip(body, lines, strict=True)]
     caution = (
         "Miscalibration is measured on the rows that fitted it, so it overstates what one correction for "

@@ -83,7 +83,7 @@ class Margins:
     def around_zero(self, values: Floats) -> Floats:
         """The margin if the rows are independent and their mean is known to be zero."""
         squares = np.square(values if self._w is None else values * self._w)
-        return Z * np.sqrt(self._sums(squares)) / self._weight  # type: ignore[no-any-return]
+        return Z * np.sqrt(self._sums(squares)) / self._weight
 
     @np.errstate(all="ignore")
     def measure(self, values: Any) -> tuple[Floats, Floats, Ints]:

@@ -101,7 +101,7 @@ def _curve(rows: Rows, identify: Program, thresholds: Floats) -> Floats:
             return _cover(firsts, lasts, heights, len(thresholds))
         slopes = np.nan_to_num(heights / (link(farthest) - link(y)))
         slope, offset = (_cover(firsts, lasts, part, len(thresholds)) for part in (slopes, slopes * link(y)))
-        return np.maximum(slope * link(thresholds) - offset, 0)  # type: ignore[no-any-return]
+        return np.maximum(slope * link(thresholds) - offset, 0)
 
     size = max(BLOCK, 16 * len(thresholds)) if linear else 1 + 8 * BLOCK // len(thresholds)
 
@@ -128,4 +128,4 @@ def _cover(firsts: Ints, lasts: Ints, values: Floats, count: int) -> Floats:
     for k in range(levels):
         covered += opens[k + 1].reshape(-1, 1 << k).cumsum(axis=1).ravel()
         covered += closes[k + 1][::-1].reshape(-1, 1 << k).cumsum(axis=1).ravel()[::-1]
-    return covered[:count]
+    return covered[:count]  # type: ignore[no-any-return]

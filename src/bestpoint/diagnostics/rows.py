@@ -59,7 +59,7 @@ class Rows:
     @cached_property
     def relative(self) -> bool:
         """Whether these are amounts, for which a ratio says more than a difference."""
-        if self.metric.predictions.lower == 0:
+        if self.metric.predictions.edge == 0:
             return True
         return bool(self.y.min() >= 0 < self.y.max() and np.mean(self.p > 0) >= MOSTLY)
 
@@ -93,7 +93,7 @@ class Rows:
 
 
 def outside(values: Floats, domain: Domain) -> Mask:
-    return np.where(values == 0, not domain.holds_zero, values <= domain.lower)
+    return np.where(values == 0, not domain.holds_zero, values <= domain.edge)
 
 
 def spelled(column: Column, rows: Ints) -> list[str | None]:

@@ -14,7 +14,7 @@ from bestpoint.metrics import Metric
 if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator
 
-GROUPED_ROWS = 3_000_000  # calibrating groups holds many copies of each row
+GROUPED_ROWS = 1_500_000  # calibrating groups holds many copies of each row
 TRADE_OFF_ROWS = 100_000
 UNTUNED = "as given"
 

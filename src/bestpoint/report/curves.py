@@ -126,7 +126,7 @@ def _curves_would_merge(rows: Rows, skewed: bool) -> bool:
     sizes, ratios = (
         np.ptp(np.log(np.quantile(x, [0.2, 0.8]))) for x in (positive.p, positive.y / positive.p)
     )
-    return bool(sizes > (1.3 if skewed else 4) * ratios)
+    return bool(sizes > (1.3 if skewed else 3) * ratios)
 
 
 def _is_inner(values: Floats) -> Mask:
