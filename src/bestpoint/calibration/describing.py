@@ -40,10 +40,8 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
         grouping = Grouping.of(evidence.groups)
         moved, worse = _moved(grouping, held.rows, outcome.fix), _share_worse(metric, grouping, held)
         most = ", ".join(f"{name} ({change:+.0%})" for name, change in moved.items())
-        notes.insert(
-            0,
-            f"{f'Moved most: {most}. ' if moved else ''}{percent(worse)} of the groups got worse on the rows tested.",
-        )
+        most = f"Moved most: {most}. " if moved else ""
+        notes.insert(0, f"{most}{percent(worse)} of the groups got worse on the rows tested.")
 
     unseen = "later rows" if evidence.forward else "rows"
     if not changed:

@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 # Starting Numba takes half a second, in which Python gets through about this many elements.
 INTERPRETED_IN_ALL = 500_000
-INTERPRETED_AT_ONCE = 4_000
+INTERPRETED_AT_ONCE = 15_000
 
 
 class kernel(Generic[P, R]):
