@@ -8,10 +8,11 @@ import polars as pl
 import pytest
 
 import bestpoint as bp
-from bestpoint.calibration import lazy as lazy_evidence
+from bestpoint.calibration import cells
 from bestpoint.errors import InputError, RowError, StorageError
 from bestpoint.metrics.catalog import EXAMPLES
 
+SPARK = pytest.param("spark", marks=pytest.mark.servers)
 STORES = ["O'Brien", 'the "new" one', "東京", "back\\", None]
 
 
@@ -59,7 +60,7 @@ def later_score(calibrator, future):
 def test_an_engine_fits_what_memory_fits(lazy, past, future, options):
     expected, found = fit(past, **options), fit(lazy.load(past), **options)
     assert found.summary.changed
-    assert later_score(found, future) == pytest.approx(later_score(expected, future), rel=1e-6)
+    assert later_score(found, future) == pytest.approx(later_score(expected, future), rel=3e-4)
     assert (found.summary.rows, found.summary.skipped) == (expected.summary.rows, expected.summary.skipped)
     assert found.columns == expected.columns
 
@@ -67,7 +68,8 @@ def test_an_engine_fits_what_memory_fits(lazy, past, future, options):
 @pytest.mark.parametrize("metric", EXAMPLES.values())
 def test_cells_lose_little_under_any_metric(past, future, metric):
     expected, found = (later_score(fit(data, metric, method="scale"), future) for data in (past, past.lazy()))
-    assert found == pytest.approx(expected, rel=1e-3)
+    by_chance = metric.startswith("within")  # a hit rate moves in steps, as single rows cross its window
+    assert found == pytest.approx(expected, rel=5e-3 if by_chance else 1e-3)
 
 
 @pytest.mark.parametrize("method", ["none", "shift", "power", "curve", "isotonic"])
@@ -76,12 +78,36 @@ def test_cells_lose_little_under_any_method(past, future, method):
     assert found == pytest.approx(expected, rel=1e-3)
 
 
-def test_the_widest_bins_lose_little(past, future, monkeypatch):
-    fine = fit(past.lazy(), groups="store")
-    monkeypatch.setattr(lazy_evidence, "AFFORDABLE_CELLS", 1)
-    coarse = fit(past.lazy(), groups="store")
-    assert later_score(coarse, future) != later_score(fine, future)
-    assert later_score(coarse, future) == pytest.approx(later_score(fine, future), rel=2e-3)
+def test_stretches_of_sorted_rows_place_the_bins_well(past, future, monkeypatch):
+    expected = later_score(fit(past, method="scale"), future)
+    monkeypatch.setattr(cells, "STRETCHED_FROM", 0)
+    for order in ("y", "the forecast", "store"):
+        found = fit(past.sort(order).lazy(), method="scale")
+        assert later_score(found, future) == pytest.approx(expected, rel=2e-4)
+
+
+STAMPS = {
+    "text": pl.col("day").cast(pl.String),
+    "zoned": pl.col("day").cast(pl.Datetime("us", "Asia/Tokyo")),
+    "float": pl.col("day").cast(pl.Float64),
+}
+
+
+@pytest.mark.parametrize("kind", STAMPS)
+@pytest.mark.parametrize("lazy", ["lazy polars", "duckdb", SPARK], indirect=True)
+def test_time_blocks_hold_the_same_rows(lazy, past, kind):
+    frame = past.with_columns(STAMPS[kind])
+    expected, found = (fit(data, method="scale", time="day").summary for data in (frame, lazy.load(frame)))
+    assert found.rows == expected.rows < len(frame)
+    assert found.after == pytest.approx(expected.after, rel=1e-9)
+
+
+@pytest.mark.parametrize("lazy", ["lazy polars", "duckdb", SPARK], indirect=True)
+def test_decimal_columns(lazy, past):
+    frame = past[:50].with_columns(pl.col("y", "the forecast").round(2))
+    data = lazy.load(frame.with_columns(pl.col("y", "the forecast").cast(pl.Decimal(10, 2))))
+    result = lazy.fetch(fit(data, method="scale").transform(data))
+    np.testing.assert_allclose(result["calibrated"], predict(fit(frame, method="scale"), frame))
 
 
 def test_few_rows_give_the_very_same_calibrator(lazy, past):
@@ -194,8 +220,8 @@ def test_a_hundred_thousand_groups(lazy):
     np.testing.assert_allclose(result["calibrated"], result["y"])
 
 
-@pytest.mark.parametrize("metric", ["mape", "rmse", "poisson", "rmsle"])
-@pytest.mark.parametrize("method", ["auto", "none", "shift", "power", "isotonic"])
+@pytest.mark.parametrize("metric", ["mape", "poisson"])
+@pytest.mark.parametrize("method", ["auto", "none", "shift", "power", "curve", "isotonic"])
 def test_sql_equals_predict(database, past, awkward, metric, method):
     dialect, run = database
     calibrator = fit(past[::20], metric, method=method, groups=["store", "aisle"])

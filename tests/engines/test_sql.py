@@ -99,6 +99,19 @@ def test_keys_from_a_file_are_never_code(run, kind):
     assert run(table.of(a), pl.DataFrame({"a": [1]})).tolist() == [0]
 
 
+def test_numbers_among_other_labels_are_text(run):
+    table = Lookup([["7", "online"]], ["number"], [1.0, 2.0])
+    assert run(table.of(a), pl.DataFrame({"a": ["online", "7", "8"]})).tolist() == [2, 1, 0]
+
+
+@pytest.mark.servers
+def test_lookups_near_the_limit_still_run(database, run):
+    count = 25_000 if database[0] == "spark" else 100_000
+    table = Lookup([[f"item {k}" for k in range(count)]], ["text"], np.random.default_rng(0).random(count))
+    found = run(table.of(a), pl.DataFrame({"a": ["item 0", "item 24999", "item"]}))
+    assert found.tolist() == [table.values[0], table.values[24_999], 0]
+
+
 def test_what_sql_cannot_hold():
     doubling = a
     for _ in range(40):

@@ -1,4 +1,4 @@
-"""Sum many rows into a few thousand cells of near-identical rows. The sums merge, so any engine can make them."""
+"""Sum rows into a few thousand cells of near-identical ones. The sums merge, so engines can make them."""
 
 from collections.abc import Sequence
 
@@ -6,20 +6,29 @@ import numpy as np
 
 from bestpoint.calibration.rows import Rows, some
 from bestpoint.formula import Expr, Program, Y, node
-from bestpoint.inputs import Floats, Labels, cross
+from bestpoint.inputs import Floats, Ints, Labels, cross
 from bestpoint.inputs.labels import dense
 from bestpoint.metrics.loss import P
 from bestpoint.parallel import blocks, map_blocks
 
 MOST_ROWS = 12_000  # more than this are summarised
-SIZE_BINS, ERROR_BINS = 8, 16  # bins in one spread of the predictions, and of the errors
+SIZE_BINS, ERROR_BINS = 12, 12  # bins in one spread of the predictions, and of the errors
 REACH = 255  # bins on either side of the centre
 # The odd fraction staggers the error bins from one size to the next, so that together they resolve finely.
 KEYS_OF_ONE_SIZE = 3 * (2 * REACH + 1) + 2.618
 KEY_ROWS = 4000
+STRETCHES, STRETCHED_FROM = 32, 2_000_000
 
 
-def cell_key(y: Floats, p: Floats, size_bins: float = SIZE_BINS, error_bins: float = ERROR_BINS) -> Expr:
+def key_rows(count: int) -> Ints | slice:
+    """The sample for `cell_key`. Of very many rows it is a few stretches, so most of a file goes unread."""
+    if count < STRETCHED_FROM:
+        return some(count, KEY_ROWS)
+    firsts = (2 * np.arange(STRETCHES) + 1) * count // (2 * STRETCHES)
+    return (firsts[:, None] + np.arange(KEY_ROWS // STRETCHES)).ravel()
+
+
+def cell_key(y: Floats, p: Floats, size_bins: int = SIZE_BINS) -> Expr:
     """A formula in y and p for a whole number that names the cell, from a sample of the rows.
 
     It bins the prediction and the error, on a log scale where the data is positive. Bins are narrow where
@@ -34,8 +43,8 @@ def cell_key(y: Floats, p: Floats, size_bins: float = SIZE_BINS, error_bins: flo
     errors = (u - slope * x)[np.argsort(x)]
     # Neighbours' differences give the noise apart from any bias, which could be far larger.
     size_place = _place(size, np.median(x), _typical(x - np.median(x)), size_bins)
-    error_place = _place(actual - slope * size, np.median(errors), _typical(np.diff(errors)), error_bins)
-    size_reach = REACH * max(1, size_bins / SIZE_BINS)
+    error_place = _place(actual - slope * size, np.median(errors), _typical(np.diff(errors)), ERROR_BINS)
+    size_reach = REACH * size_bins // SIZE_BINS
     size_bin = node("floor", node("clip", size_place, -size_reach, size_reach))
     within = node("sign", Y) * (2 * REACH + 1) + node("clip", error_place, -REACH, REACH)
     return node("floor", size_bin * KEYS_OF_ONE_SIZE + within + KEYS_OF_ONE_SIZE / 2)
@@ -58,9 +67,10 @@ def summarise(rows: Rows, apart: Sequence[Labels] = (), by_fold: bool = False) -
     """Many rows as cells, which never mix the labels `apart`. A cell's y and p are weighted means."""
     if len(rows) <= MOST_ROWS:
         return rows
-    sample = some(int(rows.counts.sum()), KEY_ROWS)
+    sample = key_rows(len(rows))
     if rows.counts.max() > 1:  # cells are drawn by their rows, or the tails would set the width of the bins
-        sample = rows.counts.cumsum().searchsorted(sample, side="right")
+        ends = rows.counts.cumsum()
+        sample = ends.searchsorted(np.asarray(some(ends[-1], KEY_ROWS)), side="right")
     key = Program(cell_key(rows.y[sample], rows.p[sample]))
     keys = np.concatenate(
         map_blocks(
@@ -73,6 +83,8 @@ def summarise(rows: Rows, apart: Sequence[Labels] = (), by_fold: bool = False) -
     ]
     codes, distinct = dense(keys)
     codes, examples = cross([Labels(codes, distinct.tolist()), *columns])
-    w, squares, counts = (np.bincount(codes, column) for column in (rows.w, rows.squares, rows.counts))
+    w, squares, counts = (
+        np.bincount(codes, column).astype(float) for column in (rows.w, rows.squares, rows.counts)
+    )
     y, p = (np.bincount(codes, rows.w * column) / w for column in (rows.y, rows.p))
     return Rows(y, p, w, squares, counts.astype(np.intp), rows.fold[examples], rows.index[examples])

@@ -6,17 +6,17 @@ The sample has the positions that it would have in memory, so the bins, and the 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from bestpoint.calibration.cells import ERROR_BINS, KEY_ROWS, KEYS_OF_ONE_SIZE, SIZE_BINS, cell_key
+from bestpoint.calibration.cells import KEYS_OF_ONE_SIZE, SIZE_BINS, cell_key, key_rows
 from bestpoint.calibration.gathering import gather, time_edges
+from bestpoint.calibration.rows import SAMPLE_ROWS, Evidence, Rows, some
 from bestpoint.calibration.task import FEATURE_ROWS, FEATURE_ROWS_BY_GROUP
-from bestpoint.calibration.rows import SAMPLE_ROWS, TIME_BLOCKS, Evidence, Rows, some
-from bestpoint.engines import column_names
-from bestpoint.engines.frames import Lazy
+from bestpoint.engines import column_names, schema_of
+from bestpoint.engines.frames import Lazy, collect
 from bestpoint.engines.groups import Frame, sum_by
 from bestpoint.engines.sampling import Numbered
 from bestpoint.engines.summaries import FAULT, ROWS, LazyRows, W
@@ -25,10 +25,7 @@ from bestpoint.inputs import Domain, Floats, Ints, Policy, Rule, labels, ranks
 from bestpoint.inputs.screening import is_nan
 from bestpoint.metrics import Metric
 
-CELLS_IN_A_GROUP = 2000  # about so many fill up in one group and time block
-AFFORDABLE_CELLS = 2_000_000  # bins widen to stay near this many
-COARSEST = 0.25
-STEP_BINS = 16 * SIZE_BINS  # for a map that may step at every bin
+STEP_BINS = 12 * SIZE_BINS  # for a map that may step at every bin
 
 
 def gather_lazy(
@@ -47,23 +44,22 @@ def gather_lazy(
     domains = (metric.actuals, Domain.REAL)
     rows = LazyRows.of(frame, columns, domains, metric.label, policy, by_group | by_feature | by_time)
     rows = replace(rows, rules=[*rows.rules, *_further_rules(frame, by_feature, by_time)])
-    numbered, skipped = _usable(rows, check_all=bool(by_feature))
-    most = SAMPLE_ROWS if not by_feature else FEATURE_ROWS_BY_GROUP if by_group else FEATURE_ROWS
-    if by_feature or len(numbered) <= most:
-        sample = _checked_sample(rows, numbered, some(len(numbered), most))
-        y, p, w = (sample[name].to_native() if name in sample.columns else None for name in "ycw")
+    usable = Usable.of(rows, check_all=bool(by_feature))
+    count = len(usable.numbered)
+    if by_feature or count <= SAMPLE_ROWS:
+        sample = usable.sample(some(count, FEATURE_ROWS_BY_GROUP if by_group else FEATURE_ROWS))
+        y, p, w, stamps = (
+            sample[name].to_native() if name in sample.columns else None for name in ("y", "c", "w", "time0")
+        )
         features, labelled = (_columns(sample, names) for names in (by_feature, by_group))
-        stamps = sample["time0"].to_native() if by_time else None
-        return replace(gather(y, p, metric, features, labelled, stamps, w, policy, None)[0], skipped=skipped)
-    for_key, for_rest = some(len(numbered), KEY_ROWS), some(len(numbered))
-    positions = np.union1d(for_key, for_rest) if by_group or by_time else for_key  # type: ignore[arg-type]
-    sample = _checked_sample(rows, numbered, positions)
-    keyed = sample[np.searchsorted(positions, for_key), :]  # type: ignore[call-overload]
-    strata = (len(sum_by(sample.select(*by_group), [])[0]) if by_group else 1) * TIME_BLOCKS ** len(by_time)
-    fineness = 1.0 if len(numbered) <= AFFORDABLE_CELLS else _fineness(strata)
-    size_bins = fineness * (STEP_BINS if stepped else SIZE_BINS)
-    key = cell_key(keyed["y"].to_numpy(), keyed["c"].to_numpy(), size_bins, fineness * ERROR_BINS)
-    block = _time_block(sample[np.searchsorted(positions, for_rest), "time0"]) if by_time else None  # type: ignore[call-overload]
+        evidence, _ = gather(y, p, metric, features, labelled, stamps, w, policy, None)
+        return replace(evidence, skipped=usable.skipped)
+    for_key, for_time = np.asarray(key_rows(count)), np.asarray(some(count))
+    positions = np.union1d(for_key, for_time) if by_time else for_key
+    sample = usable.sample(positions)
+    keyed = sample[positions.searchsorted(for_key), :]
+    key = cell_key(keyed["y"].to_numpy(), keyed["c"].to_numpy(), STEP_BINS if stepped else SIZE_BINS)
+    block = _time_block(sample["time0"][positions.searchsorted(for_time)]) if by_time else None
     heaviest = float(sample["w"].max()) if rows.weighted else 1.0
     return _cells(rows, substitute(key, p=C), by_group, block, heaviest, stepped)
 
@@ -81,7 +77,7 @@ def _further_rules(
     frame: Lazy, features: Mapping[str, str], time: Mapping[str, str]
 ) -> list[tuple[str, Rule]]:
     """What `gather` refuses in these columns, since it will see only a sample of them."""
-    schema = frame.collect_schema()
+    schema = schema_of(frame)
     gap = [
         (alias, Rule(name, "is missing", is_nan, "Give every row a time.")) for alias, name in time.items()
     ]
@@ -92,25 +88,28 @@ def _further_rules(
     ]
 
 
-def _usable(rows: LazyRows, check_all: bool) -> tuple[Numbered, dict[str, int]]:
-    """The rows that are not skipped. Where none can be, a count will do, which Parquet answers at once."""
-    screened = rows.screened({})
-    if not check_all and not any(rule.skip_as for _, rule in rows.rules):
-        return Numbered.of(screened), {}
-    summary = rows.summarise(screened, [], [])
-    usable = screened.filter(nw.col(FAULT) == 0) if summary.skipped else screened
-    return Numbered.of(usable, int(summary.numbers(ROWS).sum())), summary.skipped
+class Usable(NamedTuple):
+    """The rows that are not skipped: those of the frame itself, or if any are, what screening leaves."""
 
+    rows: LazyRows
+    numbered: Numbered
+    skipped: dict[str, int]
 
-def _checked_sample(rows: LazyRows, numbered: Numbered, positions: Ints | slice) -> Frame:
-    sample = numbered.take(positions)
-    if not len(sample) or sample[FAULT].max():
-        rows.summarise(rows.screened({}), [], [])  # refuses them, with the count over all rows
-    return sample
+    @classmethod
+    def of(cls, rows: LazyRows, check_all: bool) -> "Usable":
+        if not check_all and not any(rule.skip_as for _, rule in rows.rules):
+            return cls(rows, Numbered.of(rows.frame), {})  # a bare count, which Parquet knows at once
+        screened = rows.screened({})
+        summary = rows.summarise(screened, [], [])
+        frame = screened.filter(nw.col(FAULT) == 0) if summary.skipped else rows.frame
+        return cls(rows, Numbered.of(frame, int(summary.numbers(ROWS).sum())), summary.skipped)
 
-
-def _fineness(strata: int) -> float:
-    return float(np.clip(math.sqrt(AFFORDABLE_CELLS / (CELLS_IN_A_GROUP * strata)), COARSEST, 1))
+    def sample(self, positions: Ints | slice) -> Frame:
+        taken = self.numbered.take(positions)
+        sample = collect(taken if self.skipped else replace(self.rows, frame=taken).screened({}))
+        if not len(sample) or sample[FAULT].max():
+            self.rows.summarise(self.rows.screened({}), [], [])  # refuses them, with the count over all rows
+        return sample
 
 
 def _time_block(stamps: nw.Series[Any]) -> nw.Expr:
@@ -148,6 +147,6 @@ def _cells(
 
 
 def _pooled(totals: Floats, weights: Floats, bins: Floats) -> Floats:
-    """One mean for each bin. Steps would otherwise tell a bin's cells apart by chance, and learn their errors."""
+    """One mean for each bin. Steps would otherwise tell a bin's cells apart, and learn their errors."""
     codes = np.unique(bins, return_inverse=True)[1]
     return (np.bincount(codes, totals) / np.bincount(codes, weights))[codes]

@@ -22,7 +22,12 @@ def as_lazy(data: Any) -> "Lazy | None":
 def column_names(frame: "Lazy", given: Any) -> list[str]:
     """None, one name or several, as a list of the frame's columns."""
     names = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    known = frame.collect_schema().names()
+    known = list(schema_of(frame))
     for name in names:
         require_column(name, known)
     return names
+
+
+def schema_of(frame: "Lazy") -> Mapping[str, Any]:
+    """Polars is asked about a copy, since a scan that it has resolved can no longer skip to a row."""
+    return (frame.head(0) if frame.implementation.is_polars() else frame).collect_schema()

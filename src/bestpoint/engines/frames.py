@@ -50,6 +50,10 @@ def require_numbers(schema: Mapping[str, Any], names: Iterable[str]) -> None:
             raise InputError(f"{name} must hold real numbers, but holds {schema[name]}.")
 
 
+def wrap(native: Any) -> Lazy:
+    return nw.from_native(native)  # type: ignore[no-any-return]
+
+
 def collect(frame: Lazy) -> nw.DataFrame[Any]:
     return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
 
@@ -58,9 +62,9 @@ def derive(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
     """The columns `kept` and then those `computed`, for the same rows in the same order."""
     engine = frame.implementation
     if engine.is_polars():
-        return nw.from_native(_on_polars(frame.to_native(), kept, computed))  # type: ignore[no-any-return]
+        return wrap(_on_polars(frame.to_native(), kept, computed))
     if engine.is_dask():
-        return nw.from_native(_on_dask(frame.to_native(), kept, computed))  # type: ignore[no-any-return]
+        return wrap(_on_dask(frame.to_native(), kept, computed))
     if engine.is_duckdb():
         return _on_duckdb(frame, kept, computed)
     if engine.is_spark_like():
@@ -71,7 +75,7 @@ def derive(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
 def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
     import polars as pl
 
-    schema = frame.collect_schema()
+    schema = frame.head(0).collect_schema()  # as in `schema_of`
     columns = {name: pl.nth(position) for position, name in enumerate(schema)}  # some names read as patterns
 
     def expression(formula: Expr, function: Callable[[Any], Floats], names: list[str]) -> pl.Expr:
@@ -126,14 +130,14 @@ def _on_duckdb(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> La
         return variable(name)
 
     formulas = {name: fold(column.formula, stage) for name, column in computed.items()}
-    return nw.from_native(relation.project(", ".join(_items(kept, formulas, STANDARD, kinds))))  # type: ignore[no-any-return]
+    return wrap(relation.project(", ".join(_items(kept, formulas, STANDARD, kinds))))
 
 
 def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
     """In SQL, which needs no Python on the workers, unless SQL cannot hold it."""
     native, formulas = frame.to_native(), {name: column.formula for name, column in computed.items()}
     try:
-        return nw.from_native(native.selectExpr(*_items(kept, formulas, SPARK, _kinds(frame))))  # type: ignore[no-any-return]
+        return wrap(native.selectExpr(*_items(kept, formulas, SPARK, _kinds(frame))))
     except StorageError:
         blanks = [f"CAST(NULL AS DOUBLE) AS {SPARK.name(name)}" for name in computed]
         schema = native.selectExpr(*_items(kept, {}, SPARK, {}), *blanks).schema
@@ -148,7 +152,7 @@ def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Laz
             }
             yield pa.record_batch({new: batch[old] for new, old in kept.items()} | added)
 
-    return nw.from_native(native.mapInArrow(on_batches, schema))  # type: ignore[no-any-return]
+    return wrap(native.mapInArrow(on_batches, schema))
 
 
 def _items(

@@ -59,7 +59,7 @@ def _native(column: Any) -> Any:
 
 
 def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> Sums | None:
-    """Sum each run of equal keys, if runs are long. A series' rows mostly lie together, and need no hashing."""
+    """Sum each run of equal keys, if runs are long: a series' rows mostly lie together."""
     rows = len(columns[0])
     if rows <= PROBE or len(_run_starts(columns, PROBE)) > PROBE // 3:
         return None

@@ -6,7 +6,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from bestpoint.engines.frames import Lazy, collect
+from bestpoint.engines import schema_of
+from bestpoint.engines.frames import Lazy, collect, wrap
 from bestpoint.inputs import Ints
 
 SPARK_PARTITION_BITS = 33  # its row ids are the partition's number, then this many bits of position
@@ -37,11 +38,12 @@ class Numbered:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
-    def take(self, chosen: Ints | slice) -> nw.DataFrame[Any]:
-        """All rows, or those at rising positions. No column may be called "position"."""
+    def take(self, chosen: Ints | slice) -> Lazy:
+        """All rows, or those at rising positions, in their order."""
         if isinstance(chosen, slice):
-            return collect(self.frame)
+            return self.frame
         native, engine = self.frame.to_native(), self.frame.implementation
+        position = nw.generate_temporary_column_name(8, list(schema_of(self.frame)))
         parts = self.starts.searchsorted(chosen, side="right") - 1
         within = chosen - self.starts[parts]
         if engine.is_dask():
@@ -49,25 +51,26 @@ class Numbered:
             def pick(rows: Any, partition_info: Any) -> Any:
                 return rows.iloc[within[(parts == partition_info["number"]) & (within < len(rows))]]
 
-            return collect(nw.from_native(native.map_partitions(pick, meta=native._meta)))
-        if engine.is_polars():
+            picked = native.map_partitions(pick, meta=native._meta)
+        elif engine.is_polars():
             import polars as pl
 
             wanted = pl.Series(chosen, dtype=pl.get_index_type()).implode()
-            picked = native.with_row_index("position").filter(pl.col("position").is_in(wanted))
+            picked = native.with_row_index(position).filter(pl.col(position).is_in(wanted)).drop(position)
         elif engine.is_duckdb():
-            wanted = (
-                f"SELECT CAST(unnest(string_split('{' '.join(map(str, chosen.tolist()))}', ' ')) AS BIGINT)"
-            )
-            picked = native.project("*, row_number() OVER () - 1 AS position").filter(
-                f"position IN ({wanted})"
+            listed = " ".join(map(str, chosen.tolist()))  # as text, which parses far faster than a list
+            picked = (
+                native.project(f"*, row_number() OVER () - 1 AS {position}")
+                .filter(f"{position} IN (SELECT CAST(unnest(string_split('{listed}', ' ')) AS BIGINT))")
+                .order(position)
+                .project(f"* EXCLUDE ({position})")
             )
         else:
             import pyarrow as pa
 
-            ids = pa.table({"position": (parts << SPARK_PARTITION_BITS) + within})
-            wanted = native.sparkSession.createDataFrame(ids).hint("broadcast")
-            picked = native.selectExpr("*", "monotonically_increasing_id() AS position")
-            picked = picked.join(wanted, "position", "semi")
-        table = collect(nw.from_native(picked))
-        return table[table["position"].to_numpy().argsort(), :].drop("position")
+            ids = native.sparkSession.createDataFrame(
+                pa.table({position: (parts << SPARK_PARTITION_BITS) + within})
+            )
+            numbered = native.selectExpr("*", f"monotonically_increasing_id() AS {position}")
+            picked = numbered.join(ids.hint("broadcast"), position, "semi").drop(position)
+        return wrap(picked)

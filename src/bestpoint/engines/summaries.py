@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 
-from bestpoint.engines import column_names
+from bestpoint.engines import column_names, schema_of
 from bestpoint.engines.frames import Computed, Lazy, Names, collect, derive, require_numbers
 from bestpoint.errors import RowError
 from bestpoint.formula import Expr, substitute, variable
@@ -51,10 +51,10 @@ class LazyRows:
         policy: Policy,
         beside: Names,
     ) -> Self:
-        """`columns` names the actuals, the predictions, and the weights or None. Those `beside` come along."""
+        """`columns` names the actuals, the predictions, and any weights. Those `beside` come along."""
         arguments = paired(columns[0], columns[1], columns[2], None)
         given = column_names(frame, list(arguments.values()))
-        require_numbers(frame.collect_schema(), given)
+        require_numbers(schema_of(frame), given)
         names = list(arguments) if len(set(given)) < len(given) else given
         rules = pair_rules(names, domains, label, policy)
         roles = dict(zip(ROLES, map(variable, given), strict=False))
@@ -67,7 +67,7 @@ class LazyRows:
     def screened(self, formulas: Mapping[str, Expr]) -> Lazy:
         """The columns, the `formulas`, and the number of the first rule that each row breaks, or 0."""
         renamed = self.roles | {name: substitute(formula, **self.roles) for name, formula in formulas.items()}
-        schema = self.frame.collect_schema()
+        schema = schema_of(self.frame)
         fault: nw.Expr = nw.lit(0, nw.Int8)
         for number, (name, rule) in reversed(list(enumerate(self.rules, start=1))):
             column = nw.col(name)

@@ -145,6 +145,15 @@ def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
 
 
 def _lookup(table: Lookup, names: list[str], kinds: Mapping[str, str], dialect: Dialect) -> str:
+    def kind_of(keys: list[str | None], fitted: str) -> str:
+        """A column that mixed numbers or dates with other labels can only be text in a database."""
+        return fitted if all(key is None or dialect.label(key, fitted) for key in set(keys)) else "text"
+
+    held = [
+        kinds.get(name) or kind_of(keys, fitted)
+        for name, keys, fitted in zip(names, table.keys, table.kinds, strict=True)
+    ]
+
     def level(depth: int, rows: Sequence[int]) -> str:
         if depth == len(names):
             return dialect.number(table.values[rows[0]])
@@ -152,7 +161,7 @@ def _lookup(table: Lookup, names: list[str], kinds: Mapping[str, str], dialect: 
         for row in rows:
             by_key.setdefault(table.keys[depth][row], []).append(row)
         outcomes = {key: level(depth + 1, members) for key, members in by_key.items()}
-        return _choose(names[depth], kinds.get(names[depth], table.kinds[depth]), outcomes, dialect)
+        return _choose(names[depth], held[depth], outcomes, dialect)
 
     return level(0, table.values.nonzero()[0].tolist())
 
