@@ -3,6 +3,7 @@
 python -m benchmarks.engines [MILLIONS OF ROWS ...]
 """
 
+import math
 import resource
 import sys
 import tempfile
@@ -45,9 +46,16 @@ def time_and_peak(job, files):
     )
 
 
-def in_own_process(job, files):
+def in_own_process(function, *arguments):
+    """A child inherits its parent's peak memory, so the parent must stay small."""
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(time_and_peak, job, files).result()
+        return pool.submit(function, *arguments).result()
+
+
+def write_missing(files):
+    for seed, file in enumerate(files):
+        if not file.exists():
+            sales(ROWS_IN_A_FILE, seed).write_parquet(file)
 
 
 def larger_than_memory(millions):
@@ -55,13 +63,13 @@ def larger_than_memory(millions):
         "Parquet rows", "job", "time", "for each row", "against a plain Polars MAPE", "peak memory", "target"
     )
     with tempfile.TemporaryDirectory() as folder:
-        files = []
         for size in sorted(millions):
-            while len(files) * ROWS_IN_A_FILE < size * 1e6:
-                files.append(Path(folder, f"{len(files)}.parquet"))
-                sales(ROWS_IN_A_FILE, len(files)).write_parquet(files[-1])
+            files = [Path(folder, f"{k}.parquet") for k in range(math.ceil(size * 1e6 / ROWS_IN_A_FILE))]
+            in_own_process(write_missing, files)
             rows = len(files) * ROWS_IN_A_FILE
-            measured = {job: in_own_process(job, files) for job in (plain_mape, score, calibrate)}
+            measured = {
+                job: in_own_process(time_and_peak, job, files) for job in (plain_mape, score, calibrate)
+            }
             for job, (elapsed, peak) in measured.items():
                 cost = f"{elapsed / measured[plain_mape][0]:.1f}x", f"{peak / 1e9:.2f} GB"
                 target = "4x, 1.5 GB" if job is calibrate else ""
@@ -91,5 +99,5 @@ def by_group(groups=100_000, months=24):
 
 
 if __name__ == "__main__":
-    by_group()
     larger_than_memory([int(size) for size in sys.argv[1:]] or [20, 200])
+    by_group()

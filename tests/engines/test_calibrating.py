@@ -3,6 +3,7 @@
 import datetime
 import math
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -13,6 +14,7 @@ from bestpoint.errors import InputError, RowError, StorageError
 from bestpoint.metrics.catalog import EXAMPLES
 
 SPARK = pytest.param("spark", marks=pytest.mark.servers)
+EVERYTHING = {"groups": "store", "time": "day", "sample_weight": "w"}
 STORES = ["O'Brien", 'the "new" one', "東京", "back\\", None]
 
 
@@ -56,7 +58,15 @@ def later_score(calibrator, future):
     return bp.score(future["y"], predict(calibrator, future), calibrator.metric)
 
 
-@pytest.mark.parametrize("options", [{}, {"groups": "store", "time": "day", "sample_weight": "w"}], ids=str)
+@pytest.mark.parametrize(
+    ("lazy", "options"),
+    [
+        *((name, {}) for name in ("lazy polars", "duckdb")),
+        *((name, EVERYTHING) for name in ("lazy polars", "duckdb", "dask")),
+        *(pytest.param("spark", options, marks=pytest.mark.servers) for options in ({}, EVERYTHING)),
+    ],
+    indirect=["lazy"],
+)
 def test_an_engine_fits_what_memory_fits(lazy, past, future, options):
     expected, found = fit(past, **options), fit(lazy.load(past), **options)
     assert found.summary.changed
@@ -110,6 +120,7 @@ def test_decimal_columns(lazy, past):
     np.testing.assert_allclose(result["calibrated"], predict(fit(frame, method="scale"), frame))
 
 
+@pytest.mark.parametrize("lazy", ["lazy polars", "duckdb", SPARK], indirect=True)
 def test_few_rows_give_the_very_same_calibrator(lazy, past):
     few = past[:400].with_columns(y=pl.when(pl.col("y") > 2).then("y").otherwise(0))
     options = {"groups": "store", "time": "day", "zeros": "skip"}
@@ -245,6 +256,8 @@ def test_refusals(by_features, by_group, awkward):
         bp.calibrate([1, 2], [1, 1], "mse").to_sql()
     with pytest.raises(InputError, match="For arrays, use predict"):
         by_group.transform([1.0])
+    with pytest.raises(InputError, match="already has a column 'calibrated'"):
+        by_group.transform(duckdb.from_arrow(awkward.with_columns(Calibrated=1).to_arrow()))
     for frame in (awkward, awkward.lazy()):
         with pytest.raises(InputError, match="no column 'aisle'"):
             by_group.transform(frame.drop("aisle"))

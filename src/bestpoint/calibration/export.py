@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.calibration.calibrator import LARGEST, Calibrator
+from bestpoint.calibration.columns import Columns, feature_variable, group_variable
 from bestpoint.engines import column_names
 from bestpoint.engines.frames import Computed, derive, require_numbers
 from bestpoint.errors import InputError, StorageError
@@ -26,7 +27,8 @@ def transform(calibrator: Calibrator, data: Any, column: str | None) -> Any:
             f"transform takes a dataframe, not a {type(data).__name__}. For arrays, use predict."
         )
     schema, forecast = frame.collect_schema(), _forecast(calibrator, column)
-    if RESULT in schema:
+    ignores_case = frame.implementation.is_duckdb() or frame.implementation.is_spark_like()
+    if RESULT in (map(str.lower, schema) if ignores_case else schema):
         raise InputError(f"The frame already has a column {RESULT!r}. Rename or drop it first.")
     arguments = _arguments(calibrator)
     inputs = list(dict.fromkeys([forecast, *(name for names in arguments.values() for name in names)]))
@@ -56,12 +58,19 @@ def _forecast(calibrator: Calibrator, column: str | None) -> str:
     return forecast
 
 
+def _variables(columns: Columns) -> dict[str, dict[str, str]]:
+    """Under each keyword of `predict`, the formula's variables with the columns that they stand for."""
+    features = {feature_variable(name, name in columns.text_features): name for name in columns.features}
+    return {"groups": {group_variable(name): name for name in columns.groups}, "X": features}
+
+
 def _arguments(calibrator: Calibrator) -> dict[str, tuple[str, ...]]:
-    """The columns that `predict` needs, under its keywords."""
-    kinds = {name.partition(":")[0] for name in variables(calibrator.formula)}
+    """The columns that `predict` needs."""
+    used = variables(calibrator.formula)
     return {
-        "groups": calibrator.columns.groups if "group" in kinds else (),
-        "X": calibrator.columns.features if kinds & {"text", "number"} else (),
+        keyword: tuple(names.values())
+        for keyword, names in _variables(calibrator.columns).items()
+        if not used.isdisjoint(names)
     }
 
 
@@ -78,6 +87,10 @@ def _apply(
 def _formula(calibrator: Calibrator, forecast: str) -> Expr:
     """What `_apply` computes, in the table's own column names."""
     p = variable(forecast)
-    columns = {name: variable(name.partition(":")[2]) for name in variables(calibrator.formula)}
-    value = substitute(calibrator.formula, **columns | {"p": p})
+    columns = {
+        known: variable(name)
+        for names in _variables(calibrator.columns).values()
+        for known, name in names.items()
+    }
+    value = substitute(calibrator.formula, p=p, **columns)
     return p if value is p else where(abs(p) <= LARGEST, node("clip", value, -LARGEST, LARGEST), p)

@@ -25,7 +25,7 @@ from bestpoint.inputs import Domain, Floats, Ints, Policy, Rule, labels, ranks
 from bestpoint.inputs.screening import is_nan
 from bestpoint.metrics import Metric
 
-STEP_BINS = 12 * SIZE_BINS  # for a map that may step at every bin
+STEP_BINS = 48 * SIZE_BINS  # for a map that may step at every bin
 
 
 def gather_lazy(

@@ -26,7 +26,7 @@ def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
 
     def series(name: str, column: Any) -> pl.Series:
         if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "fiub":
-            return pl.Series(column)
+            return pl.Series(column, nan_to_null=True)
         if isinstance(column, pl.Series):
             return column
         found = labels(column, name)
@@ -40,9 +40,9 @@ def sum_by(keys: Frame, values: Sequence[Floats | None]) -> tuple[Frame, list[Fl
     """The distinct keys in order, missing ones last, and their sums. None stands for a column of ones."""
     columns = [_native(column) for column in keys.iter_columns()]
     examples, parts = _sum_runs(columns, values) or _sum_codes(_crossed([*map(_codes, columns)]), values)
-    ranks = [_ranks(column.take(examples) if _is_pandas(column) else column[examples]) for column in columns]
-    firsts, sums = _sum_codes(_crossed(ranks), parts)
-    return nw.maybe_reset_index(keys[examples[firsts], :]), sums
+    found = keys[examples, :]
+    firsts, sums = _sum_codes(_crossed([_ranks(_native(column)) for column in found.iter_columns()]), parts)
+    return nw.maybe_reset_index(found[firsts, :]), sums
 
 
 def _is_pandas(column: Any) -> bool:
