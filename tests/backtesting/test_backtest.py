@@ -109,7 +109,23 @@ def test_ensembles_of_small_counts(spec):
     result = bp.backtest(members, y, spec, axis=0, zeros="skip", integer=True)
     assert np.array_equal(result.points, np.rint(result.points))
     assert np.isfinite(result.score)
-    assert result.scores[result.winner] == min(result.scores.values())
+    assert result.scores[result.winner] <= result.scores["optimum"]
+
+
+def test_the_optimum_is_not_left_for_a_win_that_luck_explains():
+    # The median, 1, is right on 11 rows. The optimum, 4, is right on 9.
+    y = np.where(np.arange(20) < 11, 1.0, 4.0)
+    result = bp.backtest(np.tile([1, 1, 10], (20, 1)), y, "mse", axis=1)
+    assert (result.scores["median"], result.scores["optimum"]) == pytest.approx((9 * 9 / 20, 9 * 11 / 20))
+    assert result.winner == "optimum"
+    assert "did not clearly beat" in str(result)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e200])
+def test_scores_follow_the_unit(unit):
+    members, y = np.tile([1.0, 1, 10], (30, 1)), np.full(30, 2.0)
+    scores = bp.backtest(members * unit, y * unit, "rmse", axis=1).scores
+    assert (scores["median"] / unit, scores["mean"] / unit) == pytest.approx((1, 2))
 
 
 def test_a_forecast_with_no_mean():
@@ -124,6 +140,7 @@ def test_a_forecast_with_no_mean():
         ([1, 0, 2], {}, 'y_true is zero in 1 row.*zeros="skip"'),
         ([np.nan] * 3, {}, "no outcome: 3"),
         ([1, 2, 3], {"time": [1, 2]}, "time has 2"),
+        ([1, 2, 3], {"time": "day"}, "one value for each forecast"),
         ([1, 2, 3], {"time": [1, None, 3]}, "time is missing"),
         ([1, 2, 3], {"time": [1, 2, 3], "issued": np.arange(3).astype("datetime64[D]")}, "of one kind"),
     ],

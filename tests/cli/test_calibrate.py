@@ -92,3 +92,10 @@ def test_a_large_folder_of_parquet_is_streamed_in_order(run, monkeypatch):
 def test_the_report_is_written(run):
     assert run("calibrate sales.csv -m mape --report report.html").code == 0
     assert "MAPE" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_its_own_output_can_be_calibrated_again(run, tmp_path):
+    (tmp_path / "in.csv").write_text("actual,forecast\n10,20\n,40\n")
+    run("calibrate in.csv -m mae --method scale -o once.csv")
+    again = run("calibrate once.csv -m mae --method shift -o -").out
+    assert again == "actual,forecast,calibrated,calibrated_2\n10,20,10.0,10.0\n,40,20.0,30.0\n"

@@ -154,7 +154,7 @@ def test_a_column_called_optimum_is_kept(run):
         (["id,q10,q90", "a,1,2"], "--samples x*", "no column matches"),
         (["id,q10,q90,w", "a,1,2,1"], "--weight w", "one row for each sample"),
         (["id,q10,q90,y", "a,1,2,1", "b,1,2,0"], "", 'column "y" is zero on line 3'),
-        (["id,quantile,value", "a,10,1", "a,90,2"], "", "not between 0 and 1"),
+        (["id,quantile,value", "a,0.1,1", "a,90,2"], "", "not between 0 and 1"),
         (["id,quantile,value", "a,0.1,1", "a,0.1,2"], "", "repeats a level"),
         (["id,quantile,value", "a,0.1,1", "a,0.9,2", "b,0.9,2", "b,0.1,0"], "", '"value" is zero on line 5'),
         (["n,quantile,value", "1,0.1,1", "2,0.9,2"], "", "--key"),
@@ -175,3 +175,29 @@ def test_the_expected_score_of_a_long_file_comes_from_a_sample(run, monkeypatch)
     write("id,q10,q50,q90", *([str(median), *quantiles(median)] for median in range(1, 9)))
     expected = run("optimum in.csv -m mape --json").json["models"][0]["expected"]
     assert expected["optimum"] == pytest.approx(2 * ndtr(SIGMA) - 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "metric", "expected"),
+    [
+        *(
+            (
+                "id,quantile,value\n" + "".join(f"a,{form.format(k)},{k + 1}\n" for k in (10, 50, 90)),
+                "pinball(0.9)",
+                91,
+            )
+            for form in ("{}", "{}%", "q{}", "P{}")
+        ),
+        ("id,Point.Forecast,Lo.80,Hi.80\na,6,5,15\n", "mae", 6),
+        ("id,sample,value,weight\na,1,1,1\na,2,3,1\na,3,10,2\n", "mse", 6),
+    ],
+)
+def test_other_spellings_of_levels_medians_and_weights(run, tmp_path, content, metric, expected):
+    (tmp_path / "in.csv").write_text(content)
+    points = run("optimum", "in.csv", "-m", metric, "--json").json["points"]
+    assert points == [{"id": "a", "optimum": pytest.approx(expected)}]
+
+
+def test_a_row_with_no_forecast_is_counted(run, tmp_path):
+    (tmp_path / "in.csv").write_text("id,q10,q50,q90\na,1,2,4\nb,,,\n,,,\n")
+    assert "Left out: 1 row (no forecast)." in run("optimum in.csv -m mae").err

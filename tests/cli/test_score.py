@@ -89,3 +89,12 @@ def test_groups_come_in_number_order_and_one_with_no_usable_row_has_no_score(run
         ["2", "-", "0"],
         ["10", "25.0%", "1"],
     ]
+
+
+def test_groups_may_be_named_as_the_results_own_columns(run, tmp_path):
+    (tmp_path / "in.csv").write_text("value,rows,actual,forecast\na,x,10,12\na,x,10,14\nb,x,10,5\n")
+    records = run("score in.csv -m mae --by value --by rows --json").json
+    assert [(entry["group"], entry["value"], entry["rows"]) for entry in records] == [
+        ({"value": "a", "rows": "x"}, 3, 2),
+        ({"value": "b", "rows": "x"}, 5, 1),
+    ]

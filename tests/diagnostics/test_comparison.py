@@ -86,3 +86,8 @@ def test_only_rows_that_every_model_predicts_count(frame):
 def test_refuses_bad_input(predictions, options, message):
     with pytest.raises(InputError, match=message):
         bp.compare([1, 2], predictions, "mae", **options)
+
+
+def test_a_list_of_arrays_is_a_model_each():
+    found = bp.compare([1, 2], [np.array([3, 4]), np.array([1, 3])], "mae")
+    assert (found["model0"].score, found["model1"].score) == (2, 0.5)

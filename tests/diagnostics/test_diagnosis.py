@@ -163,3 +163,11 @@ def test_names_stay_text_in_a_notebook_and_a_terminal():
 def test_refuses_bad_input_at_once(options, message):
     with pytest.raises(InputError, match=message):
         bp.diagnose(**{"y_true": [1, 2, 3], "y_pred": [1, 2, 2], "metric": "mape"} | options)
+
+
+def test_what_the_model_predicts_is_said_once():
+    forecast = np.random.default_rng(0).uniform(10, 100, 400)
+    report = bp.diagnose(forecast * np.random.default_rng(1).lognormal(0, 0.6, 400), forecast, "mape")
+    assert "Your model" in report.calibrator.summary.fix
+    assert " ".join(str(report).split()).count("Your model") == 1
+    assert "Fix: multiply by" in str(report)

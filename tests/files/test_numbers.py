@@ -72,6 +72,7 @@ def test_spellings(mark):
         (["1.200", "1.200.000"], ["1", "2"], ";", [1200, 1200000]),
         (["1.200", "0.125"], ["1", "2"], ";", [1.2, 0.125]),
         (["1.200", "3.457"], ["1", "2"], ",", [1.2, 3.457]),
+        (["12.000", "15.000"], ["11.532", "14.870"], ",", [12, 15]),
         (["1.201", "3"], ["1", "2"], ",", [1.201, 3]),
         (['"1,200"', "950"], ["1", "2"], ",", [1200, 950]),
         (['"1,200"', '"9,5"'], ["1", "2"], ",", [1.2, 9.5]),
@@ -94,6 +95,16 @@ def test_a_number_with_two_readings_is_refused_until_an_option_settles_it(pairs,
     with pytest.raises(InputError, match=r'"actual".*"1.200", on line 3.*--decimal'):
         pairs(content)
     assert pairs(content, decimal=".")[1] == (1.2, 8)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [("1.200,1.100\n2.450,2.500", [1200, 2450]), ("1.234,1.111\n950,2.345", [1234, 950])],
+)
+def test_commas_between_cells_do_not_settle_what_looks_like_thousands(pairs, rows, expected):
+    with pytest.raises(InputError, match=r"two ways.*line 2.*--decimal"):
+        pairs(f"actual,forecast\n{rows}")
+    assert [actual for actual, _ in pairs(f"actual,forecast\n{rows}", decimal=",")] == expected
 
 
 def test_decimal_comma_option(pairs):

@@ -159,3 +159,13 @@ def test_labels_on_the_first_row_only_are_refused_until_an_option_settles_it(rea
         read(content, labels=["item"])
     assert read(content, labels=["item"], empty_labels="above").frame["item"].to_list() == list("aaabb")
     assert read(content, labels=["item"], empty_labels="keep").frame["item"].null_count() == 3
+
+
+def test_japanese_in_the_header_alone_shows_cp932(read):
+    rows = "".join(f"{k},{k},{k * 7.3:.1f},{k}\r\n" for k in range(500))
+    assert read(f"実績,予測,actual,forecast\r\n{rows}".encode("cp932")).table.header[:2] == ["実績", "予測"]
+
+
+def test_a_garbled_header_points_to_the_encoding(read):
+    with pytest.raises(InputError, match=r"read as cp1252.*--encoding"):
+        read("品目,実績\n1,2".encode("cp932"), encoding="cp1252")

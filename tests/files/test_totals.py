@@ -1,7 +1,6 @@
 import pytest
 
 from bestpoint.errors import InputError
-from bestpoint.files import totals
 
 HEADER = "item,month,actual,forecast\n"
 ROWS = "a,1,10,11\na,2,20,22\na,3,5,4\n"
@@ -17,6 +16,8 @@ ROWS = "a,1,10,11\na,2,20,22\na,3,5,4\n"
         "a 集計,,35,37",
         ",,35,37",
         "a,,35,37",
+        "Total North,all,35,37",
+        "Average,all,11.7,12.3",
     ],
 )
 def test_a_total_is_refused_until_an_option_settles_it(pairs, total):
@@ -25,6 +26,13 @@ def test_a_total_is_refused_until_an_option_settles_it(pairs, total):
         pairs(content)
     assert pairs(content, totals="skip") == [(10, 11), (20, 22), (5, 4), (7, 8)]
     assert len(pairs(content, totals="keep")) == 5
+
+
+def test_a_first_row_of_sums_under_any_name(pairs):
+    content = f"{HEADER}Company,all,70,74\n{ROWS}{ROWS}"
+    with pytest.raises(InputError, match=r"line 2 .*looks like a total"):
+        pairs(content)
+    assert pairs(content, totals="skip") == pairs(HEADER + 2 * ROWS)
 
 
 def test_unlabelled_subtotals_and_their_sum(pairs):
@@ -43,13 +51,15 @@ def test_a_last_row_of_sums_in_a_table_with_no_labels(pairs):
         "Colgate Total,,1,2\nb,,5,2\nc,,7,2\n" + ROWS,
         "a,1,1,1\na,2,1,1\na,3,2,2\n",
         ROWS + "Total,,,\n",
+        "Average,1,1,2\nGood,1,3,2\nAverage,2,5,2\n",
+        "a,1,1,1\nb,1,1,1\nColgate Total,1,2,2\nColgate Total,2,5,3\nColgate Total,3,4,6\n",
     ],
 )
 def test_rows_that_only_resemble_totals_are_data(pairs, rows):
     assert pairs(HEADER + rows) == pairs(HEADER + rows, totals="keep")
 
 
-def test_a_total_at_the_end_of_a_long_table_shows_those_inside(pairs, monkeypatch):
-    monkeypatch.setattr(totals, "SHEET_ROWS", 5)
-    monkeypatch.setattr(totals, "ENDS", 2)
-    assert len(pairs(HEADER + 2 * f"{ROWS}a,Total,35,37\n", totals="skip")) == 6
+def test_a_lone_total_deep_inside_a_table_too_long_for_a_sheet(read):
+    half = ROWS * 180_000
+    with pytest.raises(InputError, match=r"line 540002 .*looks like a total"):
+        read(f"{HEADER}{half}Total,all,35,37\n{half}")

@@ -2,6 +2,7 @@ import functools
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, optimize, special, stats
 
@@ -175,3 +176,23 @@ def test_forecasts_without_an_answer_among_others():
     with pytest.warns(bp.BestpointWarning):
         found = bp.optimum(stats.poisson([0, np.nan, 0.1]), "mape", zeros="skip", missing="skip")
     assert np.array_equal(found, [0, np.nan, 1], equal_nan=True)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e200])
+def test_the_expected_loss_follows_the_unit(unit):
+    assert bp.expected_loss(stats.logistic(0, unit), "rmse") / unit == pytest.approx(np.pi / np.sqrt(3))
+
+
+@pytest.mark.filterwarnings("ignore::scipy.integrate.IntegrationWarning")
+@pytest.mark.parametrize("shapes", [(1, 0.5), (50, 10)])
+def test_a_distribution_whose_quantiles_scipy_cannot_find(shapes):
+    law = stats.norminvgauss(*shapes)
+    assert bp.expected_loss(law, "rmse") == pytest.approx(law.std())
+    below = np.linspace(-30, bp.optimum(law, "mae"), 100_000)
+    assert np.trapezoid(law.pdf(below), below) == pytest.approx(0.5, abs=1e-5)
+
+
+def test_parameters_that_could_pair_in_two_ways_are_refused():
+    law = stats.lognorm(pd.Series([0.3, 0.4]), scale=pd.Series([1, 2], index=[1, 0]))
+    with pytest.raises(bp.BestpointError, match="different indexes"):
+        bp.optimum(law, "mape")

@@ -145,3 +145,24 @@ def test_a_fitted_lognormal_steadies_small_ensembles():
 def test_a_sample_needs_no_scipy():
     code = "import sys, bestpoint; bestpoint.optimum([1, 2], 'mape'); assert 'scipy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("spec", ["mape", "rmsle"])
+def test_one_long_float32_sample_is_not_widened_whole(spec):
+    values = draws(2_000_000).astype(np.float32)
+    wide = values.astype(float)
+    expected = bp.optimum(wide, spec)
+    tracemalloc.start()
+    found = bp.optimum(values, spec)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * values.nbytes
+    assert found == expected
+    score = bp.score(wide, np.full(len(wide), expected), spec)
+    assert bp.expected_loss(values, spec) == pytest.approx(score, rel=1e-12)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e200])
+def test_the_expected_loss_follows_the_unit(unit):
+    assert bp.expected_loss(np.array([1, 7]) * unit, "rmse") / unit == pytest.approx(3)
+    assert bp.expected_loss(np.array([-2, 2]) * unit, "rmse") / unit == pytest.approx(2)

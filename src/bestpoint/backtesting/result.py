@@ -70,9 +70,7 @@ class Backtest:
         lines = [
             f"Backtest on {counted(self.rows, 'outcome')}, in {counted(len(self.periods), part)} {order}:",
             aligned(["point", *columns], rows),
-            f"Using the {self.winner}, which scored best."
-            if self.rows >= ENOUGH
-            else f"Using the optimum: it takes {ENOUGH} outcomes to choose another point.",
+            self._choice(),
             f"On rows not used to fit or to choose, picking the best so far scored {label} "
             f"{self._shown(self.score)}; the median scored {self._shown(self.scores['median'])}.",
         ]
@@ -80,6 +78,13 @@ class Backtest:
             reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.skipped.items())
             lines.append(f"Forecasts not scored: {reasons}.")
         return "\n".join(lines)
+
+    def _choice(self) -> str:
+        if self.rows < ENOUGH:
+            return f"Using the optimum: it takes {ENOUGH} outcomes to choose another point."
+        if self._shown(self.scores[self.winner]) == self._shown(min(self.scores.values())):
+            return f"Using the {self.winner}, which scored best."
+        return f"Using the {self.winner}: what scored better did not clearly beat the optimum."
 
     def _shown(self, score: float) -> str:
         return self.metric.format(score) if math.isfinite(score) else "undefined"

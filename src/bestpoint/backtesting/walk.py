@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.errors import InputError, NoOptimumError
 from bestpoint.forecasts.base import Forecast, Task
 from bestpoint.forecasts.points import announced, as_forecast
-from bestpoint.forecasts.solving import customary_points
+from bestpoint.forecasts.solving import customary_points, finished
 from bestpoint.inputs import (
     Floats,
     Ints,
@@ -27,6 +28,9 @@ from bestpoint.inputs import (
 )
 from bestpoint.inputs.screening import is_nan, screen
 from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.metrics.scores import safe_units
+
+CLEAR = 1  # standard errors by which a point must beat the optimum
 
 
 def backtest(
@@ -45,6 +49,8 @@ def backtest(
 ) -> Backtest:
     """Compare the mean, the median, the optimum and the calibrated optimum on outcomes, and use the best.
 
+    The optimum is left only for a point that beats it by more than a standard error.
+
     `values` and the options are those of `optimum`. `y_true` has an outcome for each forecast, missing
     where it is not known yet. `time` is when each outcome falls, and `issued` when its forecast was made,
     which keeps outcomes that were not known then from being used. `groups` goes to `calibrate`.
@@ -61,6 +67,8 @@ def backtest(
             "forecast, and name the members' axis of an ensemble with axis=."
         )
     times = {name: column for name, column in {"time": time, "issued": issued}.items() if column is not None}
+    if any(isinstance(column, str) or not hasattr(column, "__len__") for column in times.values()):
+        raise InputError("time and issued must hold one value for each forecast.")
     keys = table(groups, "group")
     require_aligned({"y_true": y_true if y.ndim == 1 else y.ravel(), **times, **keys})
     optimum = announced(forecast, task)
@@ -142,32 +150,47 @@ class Replay:
         return points
 
     def best(self, points: Mapping[str, Floats], rows: Ints) -> str:
-        """A tie goes to the first, so to the plain optimum."""
+        """The best of the points that clearly beat the plain optimum, or else that."""
         if len(rows) < ENOUGH:
             return "optimum"
-        allowed = {name: column for name, column in points.items() if self._stays_in_domain(column)}
-        losses = {name: self._mean_loss(column, rows) for name, column in allowed.items()}
-        least = min(losses.values())
-        return next(name for name, loss in losses.items() if loss <= least + 1e-9 * abs(least))
+        plain = self._losses(self.optimum, rows)
+        gains = {
+            name: self._clear_gain(plain - self._losses(column, rows), rows)
+            for name, column in points.items()
+            if self._stays_in_domain(column)
+        }
+        name = max(gains, key=gains.__getitem__)
+        return name if gains[name] > 1e-9 * abs(plain.mean()) else "optimum"
 
     def scores(self, points: Mapping[str, Floats], rows: Ints) -> dict[str, float]:
         return {name: self.score(column, rows) for name, column in points.items()}
 
     def score(self, points: Floats, rows: Ints) -> float:
         metric = self.task.metric
-        divisors = [term(y=self.y[rows]).mean() or np.nan for term in metric.terms[1:]]
-        return float(metric.finish(self._mean_loss(points, rows), *divisors))
+        terms = [self._losses(points, rows), *(term(y=self.y[rows] / self.unit) for term in metric.terms[1:])]
+        return float(finished(metric, np.mean(terms, axis=1, keepdims=True), self.unit)[0])
+
+    @cached_property
+    def unit(self) -> float:
+        return safe_units(self.task.metric, float(np.nanmax(abs(self.y))), 1.0)[0]
+
+    @np.errstate(invalid="ignore")
+    def _clear_gain(self, gains: Floats, rows: Ints) -> float:
+        """The mean gain, or 0 if luck could explain it. Rows of one time may be lucky together."""
+        gain = float(gains.mean())
+        squares = (np.sum(parts**2) for parts in (gains - gain, np.bincount(self.clock[rows], gains - gain)))
+        return gain if gain > CLEAR * np.sqrt(max(squares)) / len(rows) else 0.0
 
     def _stays_in_domain(self, points: Floats) -> bool:
         """A median of 0 is no prediction under MRE, even if only a future forecast has one."""
         domain, judged = self.task.metric.predictions, points[np.nan_to_num(self.optimum) != 0]
         return points is self.optimum or not len(judged) or domain.covers(judged.min(), judged.max())
 
-    def _mean_loss(self, points: Floats, rows: Ints) -> float:
+    def _losses(self, points: Floats, rows: Ints) -> Floats:
         """Infinite where a point is outside the metric's domain."""
         metric, at = self.task.metric, points[rows]
-        losses = metric.loss(self.y[rows], at)
-        return float(np.where(np.isnan(losses) | (at < metric.predictions.edge), np.inf, losses).mean())
+        losses = metric.loss(self.y[rows] / self.unit, at / self.unit)
+        return np.where(np.isnan(losses) | (at < metric.predictions.edge), np.inf, losses)
 
     def _of(self, rows: Ints) -> dict[str, Labels] | None:
         return {name: column[rows] for name, column in self.groups.items()} or None

@@ -22,9 +22,7 @@ def main(args: Sequence[str] | None = None) -> None:
     gc.set_threshold(200_000)  # a short run is mostly imports, which leave no garbage worth looking for
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                errors="backslashreplace"
-            )  # a name that the terminal lacks is no reason to fail
+            stream.reconfigure(errors="backslashreplace")  # for a letter that the terminal lacks
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
     build()(args, prog_name="bestpoint")
 

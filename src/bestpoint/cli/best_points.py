@@ -15,7 +15,7 @@ from bestpoint.files.writing import free_name
 from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.points import announced
 from bestpoint.forecasts.quantiles import Quantiles
-from bestpoint.forecasts.solving import customary_points, expected_terms
+from bestpoint.forecasts.solving import customary_points, expected_scores
 from bestpoint.inputs import Floats
 from bestpoint.wording import aligned, counted, number
 
@@ -88,12 +88,7 @@ def _expected(model: Model, task: Task, optima: Floats) -> dict[str, float]:
         forecast = Quantiles(forecast.values[rows], forecast.levels, interpolation=forecast.interpolation)
         optima, task = optima[rows], replace(task, policy=replace(task.policy, missing="skip"))
     points = {"optimum": optima, **customary_points(forecast, task)}
-    terms = expected_terms(forecast, task, np.column_stack(list(points.values())))
-    scored = terms[:, ~np.isnan(terms[0, :, 0])]
-    if not scored.size:
-        return dict.fromkeys(points, math.nan)
-    loss, *divisors = scored.mean(axis=1)
-    scores = task.metric.finish(loss, *(np.where(divisor, divisor, np.nan) for divisor in divisors))
+    scores = expected_scores(forecast, task, np.column_stack(list(points.values())), pooled=True)
     return dict(zip(points, scores.tolist(), strict=True))
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from bestpoint.cli.history import OBVIOUS_ACTUAL
 from bestpoint.cli.layouts import OBVIOUS_VALUE, Long, Wide, find_layout, obvious
+from bestpoint.cli.level_names import quantile_columns
 from bestpoint.cli.printing import note
 from bestpoint.cli.source import Source
 from bestpoint.errors import InputError, RowError
@@ -25,6 +26,7 @@ from bestpoint.inputs import Floats, Ints, cross, labels
 from bestpoint.wording import counted
 
 OBVIOUS_OUTCOME = (*OBVIOUS_ACTUAL, "obs|observation|outcome|truth|truevalue|oraclevalue")
+OBVIOUS_WEIGHT = ("(?:sample|member)?weights?",)
 OBVIOUS_TIME = ("targetenddate|targetdate|validtime|ds", "date|datetime|timestamp|time")
 OBVIOUS_ISSUE = ("forecastdate|referencedate|origindate|issuedate|issuetime|inittime|issued|cutoff",)
 
@@ -78,15 +80,16 @@ def read_forecasts(source: Source, asked: Asked, backtested: bool) -> ForecastFi
         [table.find(Wanted(option, name)) for name in dict.fromkeys(names)]
         for option, names in (("--key", asked.keys), ("--by", asked.by), ("--time", asked.time))
     )
-    outcomes, weights = ([name] if name else [] for name in (actual, weight))
-    layout = find_layout(
-        table, [*outcomes, *weights, *keys, *by, *time], asked.pred, asked.quantile, asked.samples, bool(keys)
-    )
-    if weight and not (isinstance(layout, Long) and layout.level is None):
+    taken = [*filter(None, [actual, weight]), *keys, *by, *time]
+    layout = find_layout(table, taken, asked.pred, asked.quantile, asked.samples, bool(keys))
+    if isinstance(layout, Long) and layout.level is None:
+        # Left as a key, it would split each forecast by its members' weights.
+        weight = weight or (None if keys else obvious(table, "--weight", None, OBVIOUS_WEIGHT))
+    elif weight:
         raise InputError("--weight weighs members, so it needs a file with one row for each sample.")
     if actual in (*layout.numbers, *by, *keys):
         raise InputError(f'"{actual}" holds the outcomes, so it cannot also be a forecast, a key or a group.')
-    used = [*layout.numbers, *outcomes, *weights]
+    used = [*layout.numbers, *filter(None, [actual, weight])]
     roles = [layout.level, layout.member, layout.kind and layout.kind[0]] if isinstance(layout, Long) else []
     keys = keys or [name for name in table.names if name not in (*used, *roles)]
     names = [name for name in dict.fromkeys([*keys, *by, *roles]) if name and name not in used]
@@ -135,6 +138,10 @@ def placed(table: Table, rows: Ints, firsts: Ints | None = None, **names: str) -
 
 
 def _wide(table: Table, frame: pl.DataFrame, layout: Wide, asked: Asked) -> list[Model]:
+    blank = pl.all_horizontal(pl.col(layout.numbers).is_null()) & pl.any_horizontal(pl.all().is_not_null())
+    if count := table.column(blank.sum()).item():
+        note(f"Left out: {counted(count, 'row')} (no forecast).")
+
     def read(names: Sequence[str]) -> tuple[Floats, Ints]:
         values = frame[list(names)].to_numpy()
         rows = _filled(table, ~np.isnan(values).all(axis=1))
@@ -182,7 +189,8 @@ def _long(
             raise RowError(actual, problem, int(differs.sum()), differs.arg_true()[0], advice)
         values = {name: frame[name].to_numpy() for name in (layout.value, weight) if name}
         if layout.level is None:
-            return Model("", _sizes_in_words(codes), Ragged(codes, values), rows[firsts], rows)
+            words = _sizes_in_words(codes) + (f' weighted by "{weight}"' if weight else "")
+            return Model("", words, Ragged(codes, values), rows[firsts], rows)
         forecast = LongQuantiles(
             codes, values | {layout.level: _shares(frame[layout.level])}, **asked.quantile_options
         )
@@ -198,9 +206,14 @@ def _forecasts_in_order(frame: pl.DataFrame, keys: list[str]) -> tuple[Ints, Int
 
 def _shares(levels: pl.Series) -> Floats:
     """Read here, and not as a number column, since a hub's file has words there in its other rows."""
+    shares = levels
     if not levels.dtype.is_numeric():
-        levels = levels.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-    return levels.to_numpy()
+        shares = levels.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    if not (shares < 1).any():  # perhaps 10, 10% or q10, as columns are named
+        names = levels.cast(pl.String).str.replace(r"^(\d)", "q${1}")
+        named = quantile_columns(names.drop_nulls().unique().sort().to_list()).get("", {})
+        shares = names.replace_strict(named) if len(named) == names.n_unique() else shares
+    return shares.to_numpy()
 
 
 def _filled(table: Table, marks: Any) -> Ints:

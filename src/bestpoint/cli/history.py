@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -42,6 +43,11 @@ class History:
                 both = " and ".join(f'"{name}"' for name in (self.actual, *preds))
                 raise InputError(f"{self.columns.table.name}: no row has a number for both {both}.")
             yield rows
+
+    def context(self, zeros: str, missing: str, rows: Frame) -> dict[str, Any]:
+        """The keywords that `calibrate`, `diagnose` and `compare` share."""
+        columns = {"groups": self.by or None, "time": self.time, "sample_weight": self.weight}
+        return {**columns, "zeros": zeros, "missing": missing, "data": rows}
 
     def blanks(self, *preds: str) -> dict[str, int]:
         """How many rows `known` leaves out, by reason. Rows with neither number are not counted."""

@@ -8,12 +8,13 @@ from bestpoint.files.headers import listed
 
 _NUMBER = r"(?P<number>\d*[.,]?\d+)"
 _MODEL = r"(?:(?P<model>.+?)[-_ ./]+)?"
-INTERVAL = re.compile(rf"{_MODEL}(?P<side>lo|hi|lower|upper)[-_ ]?{_NUMBER}%?", re.IGNORECASE)
+INTERVAL = re.compile(rf"{_MODEL}(?P<side>lo|hi|lower|upper)[-_ .]?{_NUMBER}%?", re.IGNORECASE)
 QUANTILE = re.compile(
     rf"{_MODEL}(?:quantile|percentile|pct|ql|q|p)[-_ =]?{_NUMBER}%?"
     r"|(?:(?P<owner>.+?)[-_ ]+)?(?P<bare>0?[.,]\d+|\d+(?:[.,]\d+)?%)",
     re.IGNORECASE,
 )
+NAMELESS_MIDDLES = ["(?i)median", "(?i)point[-_ .]?forecast"]
 Levels = dict[str, float]  # by column
 
 
@@ -35,8 +36,8 @@ def quantile_columns(names: Sequence[str]) -> dict[str, Levels]:
             models.setdefault(model, {}).update(_levels(spelled))
     for model, levels in models.items():
         # A model's own column is the middle of its intervals.
-        middles = [f"{model}-median", f"{model}_median", model] if model else ["median", "Median"]
-        middle = next((name for name in middles if name in names), None)
+        middles = [f"{re.escape(model)}[-_]median", re.escape(model)] if model else NAMELESS_MIDDLES
+        middle = next((name for form in middles for name in names if re.fullmatch(form, name)), None)
         if middle and 0.5 not in levels.values():
             levels[middle] = 0.5
     return {model: levels for model, levels in models.items() if len(levels) > 1}

@@ -41,13 +41,15 @@ def compare(
 ) -> "Comparison":
     """Rank models on the rows that they all predict, before and after calibration.
 
-    `predictions` is a dict or a dataframe of columns, or their names with `data`. `horizon` is how many
+    `predictions` is a dict, list or dataframe of columns, or their names with `data`. `horizon` is how many
     periods ahead the forecasts look, for the Diebold-Mariano test.
 
     >>> compare([1, 2, 3], {"a": [1, 2, 5], "b": [1, 2, 4]}, "mae").ranking
     ['b', 'a']
     """
     data = in_memory(data, y_true, predictions, groups, time, sample_weight)
+    if isinstance(predictions, list | tuple) and all(isinstance(one, np.ndarray) for one in predictions):
+        predictions = {f"model{position}": column for position, column in enumerate(predictions)}
     columns = table(predictions, "model", data)
     if not 2 <= len(columns) <= MOST_MODELS:
         raise InputError(

@@ -55,13 +55,9 @@ def _confidence(p_value: float) -> str:
 
 
 def _chance(p_value: float) -> str:
-    return (
-        ABSENT
-        if math.isnan(p_value)
-        else "< 0.001"
-        if p_value < 0.001
-        else f"{p_value:.{2 + (p_value < 0.1)}f}"
-    )
+    if math.isnan(p_value):
+        return ABSENT
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.{3 if p_value < 0.1 else 2}f}"
 
 
 def _p_value(report: "Comparison", first: str, second: str, *, calibrated: bool) -> float:
@@ -126,25 +122,22 @@ def _other_metrics(report: "Comparison") -> Section:
         if np.isfinite(scores := table[metric.label].to_numpy()).any():
             winners.setdefault(table["model"][int(np.nanargmin(scores))], []).append(metric.label)
     words = "; ".join(f"{name} is best on {listed(labels)}" for name, labels in winners.items())
-    parts = [_dominance(report), score_grid(table, "model", metrics), words and f"{words}."]
-    return Section("Does the ranking depend on the metric?", parts, "murphy")  # type: ignore[arg-type]
+    parts: list[str | Grid] = [_dominance(report), score_grid(table, "model", metrics), words and f"{words}."]
+    return Section("Does the ranking depend on the metric?", parts, "murphy")
 
 
 def _dominance(report: "Comparison") -> str:
     best, second = report.ranking[:2]
     try:
-        ours, theirs = murphy_columns({name: report.models[name] for name in (best, second)})[
-            "score"
-        ].reshape(2, -1)
+        curves = murphy_columns({name: report.models[name] for name in (best, second)})
     except MetricError as error:
         return str(error)
+    ours, theirs = curves["score"].reshape(2, -1)
     differs = ~np.isclose(ours, theirs, rtol=1e-9, atol=0)
     if not differs.any():
         return f"The Murphy curves of {best} and {second} coincide."
-    lower, kin = (
-        np.mean((ours < theirs)[differs]),
-        f"that rewards the same statistic as {report.metric.label}",
-    )
+    lower = np.mean((ours < theirs)[differs])
+    kin = f"that rewards the same statistic as {report.metric.label}"
     if lower == 1:
         return (
             f"The Murphy curve of {best} never rises above that of {second}, so it wins "

@@ -54,8 +54,10 @@ def _opening(report: "Diagnosis", calibrator: "Calibrator | None") -> Section:
     parts = [verdict(report, calibrator), facts]
     if calibrator:
         summary = calibrator.summary
-        tagged = [("Fix", summary.fix), ("Cost", summary.cost), *(("Note", note) for note in summary.notes)]
-        parts += [summary.headline, *(f"{tag}: {text}" for tag, text in tagged if text)]
+        fix = summary.fix.partition(" Your model ")[0]  # the verdict has said what it predicts
+        tagged = [("Fix", fix), ("Cost", summary.cost), *(("Note", note) for note in summary.notes)]
+        headline = summary.headline.partition("\n")[0]  # a second line repeats the score
+        parts += [headline, *(f"{tag}: {text}" for tag, text in tagged if text)]
     return Section("", parts)
 
 
@@ -104,10 +106,8 @@ def _decomposition(report: "Diagnosis") -> Section:
         "miscalibration": ("+ miscalibration", "what its levels lose"),
         "score": ("= score", ""),
     }
-    header, body = (
-        ["", "", metric.label],
-        [[*line, scored(metric, corp.parts[k])] for k, line in lines.items()],
-    )
+    header = ["", "", metric.label]
+    body = [[*line, scored(metric, corp.parts[k])] for k, line in lines.items()]
     squares = corp.squared().parts
     if metric.root and 0 < squares["score"] < math.inf:
         header.append("squared")
@@ -198,11 +198,8 @@ def _share(share: float) -> str:
 
 
 def _trade_offs(report: "Diagnosis") -> Section:
-    title, table, relative = (
-        "Tuned for one metric, scored on another",
-        report.trade_offs,
-        report.data.relative,
-    )
+    title = "Tuned for one metric, scored on another"
+    table, relative = report.trade_offs, report.data.relative
     if len(table) == 1:
         return Section(title, ["These rows are too few to calibrate on some and score on others."])
     grid = score_grid(table, "tuned for", own_and_references(report.data))

@@ -10,6 +10,7 @@ import numpy as np
 from bestpoint.diagnostics.rows import Rows
 from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
+from bestpoint.metrics.scores import SAFE
 
 CONFIDENCE = 0.95
 Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
@@ -93,7 +94,7 @@ class Margins:
         if self._w is not None:
             deviations *= self._w
         size = max(deviations.max(), -deviations.min())
-        unit = size if size > 1e60 or 0 < size < 1e-60 else 1.0
+        unit = size if size > SAFE or 0 < size < 1 / SAFE else 1.0
         if unit != 1:
             deviations /= unit
         squares = self._sums(np.square(deviations))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bestpoint.calibration.rows import some
 from bestpoint.errors import InputError
 from bestpoint.inputs import Domain, Floats, Ints, Labels, Mask, Policy, checked, labels, ranks
 from bestpoint.inputs.labels import dense
@@ -52,9 +53,8 @@ class Rows:
 
     def thinned(self, most: int) -> "Rows":
         """A fixed random choice of `most` rows, in their order."""
-        if len(self) <= most:
-            return self
-        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+        chosen = some(len(self), most)
+        return self if isinstance(chosen, slice) else self.take(chosen)
 
     @cached_property
     def relative(self) -> bool:

@@ -1,28 +1,24 @@
 """Scores after calibration, always of predictions whose fit did not see their row."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from bestpoint.calibration import Calibrator, calibrate, out_of_fold
 from bestpoint.diagnostics.references import own_and_references
 from bestpoint.diagnostics.rows import Rows
 from bestpoint.errors import BestpointError
 from bestpoint.inputs import Floats
 from bestpoint.metrics import Metric
 
-if TYPE_CHECKING:
-    from bestpoint.calibration import Calibrator
-
 GROUPED_ROWS = 1_500_000  # calibrating groups holds many copies of each row
 TRADE_OFF_ROWS = 100_000
 UNTUNED = "as given"
 
 
-def calibration(rows: Rows) -> "Calibrator | str":
+def calibration(rows: Rows) -> Calibrator | str:
     """What `calibrate` makes of the rows, or why it refuses them."""
-    from bestpoint.calibration import calibrate
-
     some = rows.thinned(GROUPED_ROWS) if rows.groups else rows
     try:
         return calibrate(some.y, some.p, rows.metric, **some.context)
@@ -32,8 +28,6 @@ def calibration(rows: Rows) -> "Calibrator | str":
 
 def calibrated(rows: Rows, metric: Metric) -> Floats:
     """NaN for a row that no fit could be made for."""
-    from bestpoint.calibration import out_of_fold
-
     try:
         return out_of_fold(rows.y, rows.p, metric, **rows.context)
     except BestpointError:

@@ -23,10 +23,8 @@ class Worst:
             self.note = (
                 "There is no loss to share out." if not losses.any() else "Losses below zero have no shares."
             )
-        counts = (
-            [] if self.note else sorted({1, LISTED, *(k for k in (count // 100, count // 10) if k > LISTED)})
-        )
-        counts = [k for k in counts if k < count or k == 1]
+        sizes = {LISTED, count // 100, count // 10}
+        counts = [] if self.note else [1, *sorted(k for k in sizes if LISTED <= k < count)]
         listed = 0 if self.note else min(LISTED, count)
         top = losses.argpartition(count - max(listed, 1))[count - listed :]
         top = top[np.lexsort((top, -losses[top]))]

@@ -91,9 +91,10 @@ def unshown_mark(text: pl.Series, likely: str | None) -> str:
     if not twofold.any():
         return "."
     if likely:
-        # No program writes both 950 and 1.200 to mean 950.000 and 1.200.
-        padded = text.str.contains(rf"{re.escape(likely)}\d\d0").any()
-        if not (padded and (~_has_mark(text) & text.str.contains(r"\d")).any()):
+        # 950 beside 1.200 or 1.234 suggests thousands: no program pads one and not the other.
+        bare, mark = text.filter(~_has_mark(text)), re.escape(likely)
+        hints = {rf"{mark}\d\d0": r"\d", rf"^\D*\d{mark}": r"^\D*\d{3}\D*$"}
+        if not any(text.str.contains(a).any() and bare.str.contains(b).any() for a, b in hints.items()):
             return likely
     raise cell_error(text, twofold, "has a number that can be read in two ways, {},", SETTLE)
 

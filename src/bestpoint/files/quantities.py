@@ -26,6 +26,9 @@ class Quantities:
         shown = {name: options.decimal or shown_mark(text) for name, text in texts.items()}
         agreed = set(filter(None, shown.values()))
         self.mark = agreed.pop() if len(agreed) == 1 else None
+        self.likely = self.mark or self._separators_mark(
+            [texts[name] for name in texts if shown[name] is None]
+        )
         marks = {name: self._settled(text, shown[name]) for name, text in texts.items()}
         self.values = {name: self._read(text, marks[name]) for name, text in texts.items()}
         aside = self._units_row(texts) + self._totals() if table.typed_by_hand and texts else []
@@ -64,11 +67,16 @@ class Quantities:
         return self.table.column(pl.any_horizontal(*filled, pl.repeat(not self.values, pl.len())))
 
     def _settled(self, text: pl.Series, shown: str | None) -> str:
-        if shown is not None:
-            return shown or "."
-        # Where the decimal mark is a comma, spreadsheets do not separate cells with one.
-        by_commas = self.table.csv and self.table.csv.separator == ","
-        return unshown_mark(text, likely=self.mark or ("." if by_commas else None))
+        return unshown_mark(text, self.likely) if shown is None else shown or "."
+
+    def _separators_mark(self, unsettled: Sequence[pl.Series]) -> str | None:
+        """Commas between cells imply a decimal point, unless all that it parts off is round, as in 1.200."""
+        if not self.table.csv or self.table.csv.separator != ",":
+            return None
+        rounds, others = (
+            any(text.str.contains(rf"\.\d\d{last}").any() for text in unsettled) for last in ("0", "[1-9]")
+        )
+        return None if rounds and not others else "."
 
     def _stored(self, name: str) -> pl.Expr:
         if not self.schema[name].is_numeric() and self.schema[name] != pl.Null:

@@ -25,9 +25,8 @@ def read_table(file: str | Path, wanted: Sequence[Wanted] = (), options: ReadOpt
     path = Path(file)
     if path.is_dir():
         return _parquet(str(file), _parquet_files(path))
-    return _read(
-        str(file), path if path.is_file() else path.read_bytes(), wanted, options
-    )  # a pipe reads only once
+    source = path if path.is_file() else path.read_bytes()  # a pipe reads only once
+    return _read(str(file), source, wanted, options)
 
 
 def _read(name: str, source: Path | bytes, wanted: Sequence[Wanted], options: ReadOptions) -> Table:

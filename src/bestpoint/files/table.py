@@ -11,7 +11,6 @@ from bestpoint.files.headers import Wanted
 from bestpoint.wording import counted
 
 Frame = pl.DataFrame | pl.LazyFrame
-SHEET_ROWS = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,13 @@ class Table:
 
     def find(self, wanted: Wanted) -> str:
         """The name in `cells` of a wanted column."""
-        return self.names[wanted.position(self.name, self.header)]
+        try:
+            return self.names[wanted.position(self.name, self.header)]
+        except InputError as error:
+            if self.csv is None or self.csv.encoding.startswith("utf"):
+                raise
+            hint = f"They were read as {self.csv.encoding}; if they look garbled, give --encoding."
+            raise InputError(f"{error} {hint}") from None
 
     def column(self, expression: pl.Expr) -> pl.Series:
         return self.cells.select(expression).collect().to_series()

@@ -2,39 +2,48 @@
 
 import polars as pl
 
-from bestpoint.files.table import SHEET_ROWS, mapped
+from bestpoint.files.table import mapped
 
 _WORDS = (
     r"(?:grand |sub-? ?)?total[ei]?s?|totaal|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis"
     r"|[合小総累集]\s?計|総合計|[合总小]计"
 )
 _ALONE = rf"(?i)^\W*(?:{_WORDS}|計|total general|total général)\W*$"
-_WITHIN = rf"(?i)(?:^|\W)(?:{_WORDS}|average|mean)(?:\W|$)|計|平均"
+_WITHIN = rf"(?i)(?:^|\W)(?:{_WORDS}|average|mean)(?:\W|$)|計|计|平均"
+_AVERAGE = r"(?i)^\W*(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均値?)\W*$"
 _STEMS = ["tota", "sum", "gesamt", "ergebnis", "計", "计"]  # of `_ALONE`, and quicker to look for
-ENDS = 200_000  # rows
+FOOTER = 3  # rows
 ROUNDING = 1e-3  # how far a total that was rounded for display may be from its rows' sum
 
 
 def total_rows(labels: pl.DataFrame, numbers: pl.DataFrame) -> pl.Series:
     """The positions of rows that look like totals. `labels` are the columns not read as numbers."""
     filled = numbers.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    found = [_last_row(numbers, filled)]
+    data = filled.arg_true()
+    found = [_outer_sums(numbers, data)]
     for label in labels:
+        found += [_called_total(label, numbers), _called_average(label, data.tail(FOOTER))]
         if label.has_nulls():
             found.append(_unlabelled(labels, numbers, (label.is_null() & filled).arg_true()))
-    # A table too long for a spreadsheet comes from a program, which puts totals all through it or at one end.
-    is_long = len(labels) > SHEET_ROWS
-    ends = pl.concat([labels.head(ENDS), labels.tail(ENDS)])
-    if not is_long or any(map(len, found)) or any(len(_called_total(label)) for label in ends):
-        found += map(_called_total, labels)
     rows = pl.concat(found).unique().sort()
     return rows.filter(filled.gather(rows))
 
 
-def _called_total(label: pl.Series) -> pl.Series:
-    """Cells that say "Total" and nothing else."""
-    suspects = mapped(label, pl.first().str.contains_any(_STEMS, ascii_case_insensitive=True)).arg_true()
-    return suspects.filter(label.gather(suspects).str.contains(_ALONE))
+def _called_total(label: pl.Series, numbers: pl.DataFrame) -> pl.Series:
+    """Cells that say "Total" and nothing else; and such as "Total North", if most of those hold a sum."""
+    rows = mapped(label, pl.first().str.contains_any(_STEMS, ascii_case_insensitive=True)).arg_true()
+    rows = rows.filter(label.gather(rows).str.contains(_WITHIN))
+    alone = label.gather(rows).str.contains(_ALONE)
+    if alone.all():
+        return rows
+    totals = alone | _adds_up(numbers, rows)
+    return rows.filter(totals if 2 * totals.sum() > len(rows) else alone)
+
+
+def _called_average(label: pl.Series, footer: pl.Series) -> pl.Series:
+    """A cell of the `footer` rows that says "Average". Where others say so too, it is a grade."""
+    rows = footer.filter(label.gather(footer).str.contains(_AVERAGE))
+    return rows if len(rows) and label.str.contains(_AVERAGE).sum() == 1 else rows.clear()
 
 
 def _unlabelled(labels: pl.DataFrame, numbers: pl.DataFrame, rows: pl.Series) -> pl.Series:
@@ -49,16 +58,15 @@ def _unlabelled(labels: pl.DataFrame, numbers: pl.DataFrame, rows: pl.Series) ->
     return totals if 2 * len(totals) >= len(rows) else rows.clear()
 
 
-def _last_row(numbers: pl.DataFrame, filled: pl.Series) -> pl.Series:
-    """The last row, whatever it is called, if it holds the sums of two columns and of several rows."""
-    last = filled.arg_true().tail(1)
-    if numbers.width < 2 or last.is_empty() or last[0] < 5:
-        return last.clear()
-    sums = (
-        own and abs(column.sum() - 2 * own) <= ROUNDING * abs(own)
-        for column, own in zip(numbers, numbers.row(last[0]), strict=True)
-    )
-    return last if all(sums) else last.clear()
+def _outer_sums(numbers: pl.DataFrame, data: pl.Series) -> pl.Series:
+    """The first or last of the `data` rows, under any name, if it sums two columns and several rows."""
+    if numbers.width < 2 or len(data) <= 5:
+        return data.clear()
+    ends = data.gather([0, len(data) - 1])
+    for column in numbers:
+        own = column.gather(ends)
+        ends = ends.filter((own != 0) & ((column.sum() - 2 * own).abs() <= ROUNDING * own.abs()))
+    return ends
 
 
 def _adds_up(numbers: pl.DataFrame, rows: pl.Series) -> pl.Series:

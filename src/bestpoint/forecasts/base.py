@@ -33,6 +33,11 @@ class Task:
         return not self.metric.actuals.holds_zero or (isinstance(functional, Tilted) and functional.beta > 0)
 
 
+def in_unit(term: Term, unit: float) -> Term:
+    """`term` of outcomes and points that are first divided by `unit`."""
+    return term if unit == 1 else lambda y, c: term(y=y / unit, c=c / unit)
+
+
 class Law(ABC):
     """The probability laws of a batch of forecasts, checked for one task."""
 
@@ -51,10 +56,10 @@ class Law(ABC):
     def landmarks(self) -> Floats:
         """A row of points for each forecast, among which a loss with several minima has its lowest."""
 
-    def risk(self, at: Floats, which: Ints) -> Floats:
+    def risk(self, at: Floats, which: Ints, unit: float = 1.0) -> Floats:
         """The expected loss; infinite where a point is outside the metric's domain."""
         metric = self.task.metric
-        risks = self.expect(metric.loss.value, at, which)
+        risks = self.expect(in_unit(metric.loss.value, unit), at, which)
         return np.where(np.isnan(risks) | (at < metric.predictions.edge), np.inf, risks)
 
     def best_of(self, candidates: Floats, which: Ints) -> Floats:

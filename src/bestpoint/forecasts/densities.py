@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.continuous import MARKS, Continuous
@@ -86,15 +86,23 @@ class Density(Continuous):
 
     @cached_property
     def _body(self) -> Floats:
-        lower, centre, upper = self.handle.call("ppf", self.rows, np.array([[0.1], [0.5], [0.9]]))
+        lower, centre, upper = self._spread(np.array([[0.1], [0.5], [0.9]]))
         return np.array([centre, upper - lower])
 
     def _quantiles(self, scores: Floats) -> Floats:
         """Those of a mixture's components stand for its own: they are quicker, and miss no narrow peak."""
         levels = ndtr(scores)[:, None]
         parts = [part.icdf(levels) for part in self.handle.components]
-        x = np.sort(np.vstack(parts), axis=0) if parts else self.handle.call("ppf", self.rows, levels)
-        return self.loc + self.scale * x  # type: ignore[no-any-return]
+        x = np.sort(np.vstack(parts), axis=0) if parts else self._spread(levels)
+        return self.loc + self.scale * x
+
+    def _spread(self, levels: Floats) -> Floats:
+        """The quantiles of x. They only guide the panels, so a normal's will do where SciPy finds none."""
+        x = self.handle.quantiles(self.rows, levels)
+        if np.isnan(x).any():
+            mean, deviation = (self.handle.call(moment, self.rows) for moment in ("mean", "std"))
+            x = np.where(np.isnan(x), (mean + deviation * ndtri(levels)).clip(self.low, self.high), x)
+        return x
 
     def _fold(self, above_low: Floats, below_high: Floats) -> Floats:
         logs = np.log(np.maximum([above_low, below_high], 0))
@@ -102,12 +110,8 @@ class Density(Continuous):
 
     def _unfold(self, t: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """x, the outcome and dx / dt. Outcomes are measured from the nearer end, to keep their digits."""
-        low, high, scale, (first, last) = (
-            self.low[rows],
-            self.high[rows],
-            self.scale[rows],
-            self.ends[:, rows],
-        )
+        low, high, scale = self.low[rows], self.high[rows], self.scale[rows]
+        first, last = self.ends[:, rows]
         match self.finite:
             case True, True:
                 up, down, lower = (high - low) * expit(t), (high - low) * expit(-t), t < 0

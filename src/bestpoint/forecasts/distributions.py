@@ -93,7 +93,7 @@ class Distributions(Forecast):
         place = "near zero or in a tail" if 0 in ends and not task.metric.actuals.holds_zero else "in a tail"
         return (
             f"The distribution has so much weight {place} that the expected loss is infinite, or cannot "
-            "be told from infinite. MAE and sMAPE have an optimum for every distribution."
+            "be told from infinite. MAE has an optimum for every distribution."
         )
 
     def _support(self, rows: Ints) -> tuple[Floats, Floats]:
@@ -155,14 +155,14 @@ class Shortcuts(Law):
         whole = metric.actuals.holds_zero or not handle.discrete  # no zeros are left out
         match metric.functional:
             case Quantile(beta=0, tau=tau) if whole:
-                quantile = partial(handle.call, "ppf", rows)
+                quantile = partial(handle.quantiles, rows)
                 x = middle(quantile, tau) if handle.discrete else quantile(tau)
             case Mean(beta=0, link=link) if whole and link == IDENTITY and self._has_plain_mean():
                 x = handle.call("mean", rows)
-                if not np.isfinite(x).all():  # SciPy gives up on some that exist
-                    return self.law.optimum()
             case _:
                 return self.law.optimum()
+        if not np.isfinite(x).all():  # SciPy gives up on some that exist
+            return self.law.optimum()
         return handle.loc[rows] + handle.scale[rows] * x
 
     def _has_plain_mean(self) -> bool:

@@ -13,7 +13,7 @@ from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
 from bestpoint.inputs import Domain, Floats, Ints, Mask, Rule, numbers, require_aligned
 from bestpoint.inputs.screening import is_clean, require_rows, screen
 from bestpoint.metrics import Sample
-from bestpoint.metrics.functionals import Window
+from bestpoint.metrics.functionals import Tilted, Window
 from bestpoint.metrics.sample import Term
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
@@ -34,7 +34,8 @@ class Members(Law):
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         sample = self.sample
         weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
-        return sample.totals(term, at, which) / weight[which]
+        totals = sample.totals(lambda y, p, c: term(y=y.astype(np.float64, copy=False), c=c), at, which)
+        return totals / weight[which]
 
     def landmarks(self) -> Floats:
         values = self.sample.distinct()
@@ -73,7 +74,9 @@ class Runs(Forecast):
                 positions, starts = positions[sizes > 0], np.append(0, sizes[sizes > 0].cumsum())
                 y, *w = (column[kept] for column in columns.values())
         if len(positions):
-            sample = Sample(y.astype(np.float64, copy=False), None, starts)
+            # Means and quantiles widen one long run a block at a time.
+            narrow = not self.shape and y.dtype == np.float32 and isinstance(task.metric.functional, Tilted)
+            sample = Sample(y if narrow else y.astype(np.float64, copy=False), None, starts)
             if w:
                 weights = np.divide(w[0], sample.spread(sample.reduce(np.maximum, w[0])), dtype=np.float64)
                 sample = Sample(sample.y, weights, starts)
@@ -116,7 +119,7 @@ class Ensemble(Runs):
         if not hasattr(values, "__len__") or isinstance(values, Mapping):
             raise InputError(
                 "A forecast is several values, Quantiles or a SciPy distribution, "
-                f"not a {type(values).__name__}."
+                f"not one {type(values).__name__}."
             )
         given = {"values": values} | ({} if weights is None else {"sample_weight": weights})
         columns = {name: numbers(column, name, flat=False) for name, column in given.items()}

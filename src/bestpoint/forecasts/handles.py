@@ -9,9 +9,9 @@ import numpy as np
 from scipy import stats
 
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Ints, floats
+from bestpoint.inputs import Floats, Ints, floats, require_aligned
 
-NEW_NAMES = {"ppf": "icdf", "sf": "ccdf"}
+NEW_NAMES = {"ppf": "icdf", "sf": "ccdf", "std": "standard_deviation"}
 
 
 class Handle:
@@ -38,6 +38,13 @@ class Handle:
         each = np.zeros(len(rows))
         return [end + each for end in found] if method == "support" else found + each
 
+    def quantiles(self, rows: Ints, levels: Any) -> Floats:
+        """NaN where SciPy's search for them fails, as it does for `norminvgauss`."""
+        try:
+            return self.call("ppf", rows, levels)  # type: ignore[no-any-return]
+        except (ValueError, RuntimeError):
+            return levels + np.full(len(rows), np.nan)  # type: ignore[no-any-return]
+
     @cached_property
     def _parameters(self) -> dict[str, Floats]:
         """Those of the distribution and of all that it transforms. SciPy has no public way to index one."""
@@ -55,6 +62,8 @@ class Frozen(Handle):
         self.family, self.discrete = distribution.dist, discrete
         names = (self.family.shapes or "").replace(",", " ").split()
         given = dict(zip([*names, "loc", "scale"], distribution.args, strict=False)) | distribution.kwds
+        if columns := {name: values for name, values in given.items() if hasattr(values, "reindex")}:
+            require_aligned(columns)
         self.shape = np.broadcast_shapes(*map(np.shape, given.values()))
         self.loc, self.scale = self.flat(given.get("loc", 0.0)), self.flat(given.get("scale", 1.0))
         self.shapes = [self.flat(given[name]) for name in names]
@@ -70,9 +79,7 @@ def handle(distribution: Any) -> Handle:
         distribution = stats.norm(distribution.mu, distribution.sigma)
     family = getattr(distribution, "dist", None)
     if isinstance(family, stats.rv_continuous | stats.rv_discrete):
-        if type(family) is type(
-            stats.poisson_binom
-        ):  # its one parameter is a list, not an array of forecasts
+        if type(family) is type(stats.poisson_binom):  # its parameter is a list, not many forecasts
             return _single(distribution)
         return Frozen(distribution, isinstance(family, stats.rv_discrete))
     kinds = {kind.__name__ for kind in type(distribution).__mro__}

@@ -8,7 +8,7 @@ import numpy as np
 from bestpoint.errors import BestpointWarning, InputError
 from bestpoint.forecasts.base import Forecast, Task
 from bestpoint.forecasts.ensembles import Ensemble
-from bestpoint.forecasts.solving import expected_terms, optima
+from bestpoint.forecasts.solving import expected_scores, optima
 from bestpoint.inputs import Floats, Policy, floats
 from bestpoint.inputs.screening import screen
 from bestpoint.metrics import MetricLike, specs
@@ -66,8 +66,7 @@ def expected_loss(
         raise InputError(f"at has shape {points.shape}, but the forecasts have {forecast.shape}.") from None
     places = owners.argsort(axis=None, kind="stable").reshape(forecast.size, -1)
     scores = np.empty(points.size)
-    loss, *divisors = expected_terms(forecast, task, points.ravel()[places])
-    scores[places] = task.metric.finish(loss, *(np.where(divisor, divisor, np.nan) for divisor in divisors))
+    scores[places] = expected_scores(forecast, task, points.ravel()[places])
     return _shaped(scores, points.shape)
 
 

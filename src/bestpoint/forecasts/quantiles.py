@@ -145,7 +145,7 @@ def refusals(name: str, task: Task) -> list[Rule]:
     rules = [rule for rule in task.policy.rules({name: Domain.REAL}, None, label) if not rule.skip_as]
     if domain is not Domain.REAL:
         advice = (
-            f"{label} needs outcomes that are {domain}, and a negative quantile allows others. "
+            f"A negative quantile allows outcomes on both sides of zero, and {label} needs them {domain}. "
             "If outcomes cannot be negative, say so with nonnegative=True. Otherwise use MAE or RMSE."
         )
         rules.append(Rule(name, "is negative", lambda x: x < 0, advice))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bestpoint.errors import InputError, NoOptimumError
-from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Task
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Task, in_unit
 from bestpoint.inputs import Floats, Ints
-from bestpoint.metrics import specs
+from bestpoint.metrics import Metric, specs
+from bestpoint.metrics.scores import SAFE, finish, safe_units
 from bestpoint.parallel import map_blocks
 from bestpoint.wording import counted
 
@@ -82,14 +83,38 @@ def customary_points(forecast: Forecast, task: Task) -> dict[str, Floats]:
     return points
 
 
-def expected_terms(forecast: Forecast, task: Task, points: Floats) -> Floats:
-    """The expectation of each of the metric's terms, at each forecast's row of `points`."""
+def expected_scores(forecast: Forecast, task: Task, points: Floats, *, pooled: bool = False) -> Floats:
+    """The score to expect at each forecast's row of `points`; if `pooled`, that of all forecasts together."""
+    metric, unit = task.metric, 1.0
+    means = _expected_terms(forecast, task, points, unit)
+    if metric.loss.degree and not 1 / SAFE < np.nanmax(abs(means[0]), initial=0) < SAFE:
+        sizes = [np.nanmax(abs(points), initial=0)]
+        _visit(forecast, task, lambda _, law: sizes.append(np.nanmax(abs(law.landmarks()), initial=0)))
+        unit = safe_units(metric, max(sizes), 1.0)[0]
+        means = means if unit == 1 else _expected_terms(forecast, task, points, unit)
+    if pooled:
+        scored = means[:, ~np.isnan(means[0, :, 0])]
+        means = scored.mean(axis=1) if scored.size else means[:, 0]
+    return finished(metric, means, unit)
+
+
+def finished(metric: Metric, means: Floats, unit: float) -> Floats:
+    """Scores from the `means` of the metric's terms, in `unit`s. NaN where the divisor is zero."""
+    scores: Floats = metric.finish(means[0], *np.where(means[1:], means[1:], np.nan))
+    if unit != 1:
+        finite = np.isfinite(scores)
+        scores[finite] = [finish(metric, [*terms, 1.0], unit) for terms in means[:, finite].T.tolist()]
+    return scores
+
+
+def _expected_terms(forecast: Forecast, task: Task, points: Floats, unit: float) -> Floats:
     means = np.full((len(task.metric.terms), *points.shape), np.nan)
 
     def expect(rows: Ints, law: Law) -> None:
         if not isinstance(law, OnlyZero):
             at, which = points[rows].ravel(), np.arange(len(rows)).repeat(points.shape[1])
-            terms = [law.risk(at, which), *(law.expect(term, at, which) for term in task.metric.terms[1:])]
+            divisors = (law.expect(in_unit(term, unit), at, which) for term in task.metric.terms[1:])
+            terms = [law.risk(at, which, unit), *divisors]
             means[:, rows] = np.where(np.isnan(at), np.nan, terms).reshape(len(terms), len(rows), -1)
 
     _visit(forecast, task, expect)

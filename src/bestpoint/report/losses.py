@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bestpoint.calibration.rows import some
 from bestpoint.diagnostics import Comparison
 from bestpoint.diagnostics.layout import shortened
 from bestpoint.diagnostics.references import usual_metrics
@@ -42,11 +43,7 @@ def plot_losses(
         y, _, w, *_ = checked("values", "y_pred", weight, domains, judge.label, Policy(zeros, missing), data)
     chosen = chosen or usual_metrics(y)
     optima = [judge.optimum(y, w) for judge in chosen]
-    rows = (
-        slice(None)
-        if len(y) <= ROWS_FOR_CURVE
-        else np.random.default_rng(0).integers(len(y), size=ROWS_FOR_CURVE)
-    )
+    rows = some(len(y), ROWS_FOR_CURVE)
     few = Sample.whole(y[rows], None if w is None else w[rows])
     ends = np.append(np.quantile(few.y, [0.03, 0.97]), optima)
     skewed = is_skewed(few.y) and ends.min() > 0

@@ -1,6 +1,6 @@
 import math
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import BadParameter, Option
 
@@ -106,14 +106,7 @@ def calibrate(
     history = read_history(source, actual, [pred], by=by, time=time, features=features, weight=weight)
     actual, (pred,), table = history.actual, history.preds, history.columns.table
     with history.known(pred) as rows, progress(f"Calibrating for {measure.label}", long=table.streamed):
-        arguments: dict[str, Any] = {
-            "groups": history.by or None,
-            "time": history.time,
-            "sample_weight": history.weight,
-            "zeros": zeros.value,
-            "missing": source.missing.value,
-            "data": rows,
-        }
+        arguments = history.context(zeros.value, source.missing.value, rows)
         calibrator = bp.calibrate(
             actual,
             pred,

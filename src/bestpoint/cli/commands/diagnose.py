@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import BadParameter, Option
 
@@ -49,14 +49,7 @@ def diagnose(
     if blanks := history.blanks(*history.preds):
         note(f"Left out: {left_out(blanks)}.")
     with history.known(*history.preds) as rows, progress("Diagnosing", long=history.columns.table.streamed):
-        arguments: dict[str, Any] = {
-            "groups": history.by or None,
-            "time": history.time,
-            "sample_weight": history.weight,
-            "zeros": zeros.value,
-            "missing": source.missing.value,
-            "data": rows,
-        }
+        arguments = history.context(zeros.value, source.missing.value, rows)
         found = (
             bp.compare(history.actual, history.preds, measure, horizon=horizon, **arguments)
             if history.preds[1:]

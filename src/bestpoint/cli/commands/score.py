@@ -70,15 +70,19 @@ def _scores(
     history: "History", pred: str, measure: "bp.Metric", policies: dict[str, Any]
 ) -> tuple[list[dict[str, Any]], Mapping[str, int]]:
     """The score, or one for each group, and the counts of the rows that the metric skipped."""
+    import polars as pl
+
     with history.known(pred) as rows:
         arguments = {"sample_weight": history.weight, "data": rows, **policies}
         overall = bp.score(history.actual, pred, measure, **arguments)
         if not history.by:
             return [{"value": float(overall), "rows": overall.rows}], overall.skipped
-        groups = bp.score_by(history.actual, pred, measure, history.by, **arguments).lazy().collect()
+        keys = {f"{name} ": pl.col(name) for name in history.by}  # apart from the result's "value" and "rows"
+        arguments["data"] = rows.with_columns(**keys)
+        groups = bp.score_by(history.actual, pred, measure, list(keys), **arguments).lazy().collect()
     return [
         {"group": dict(zip(history.by, labels, strict=True)), "value": value, "rows": count}
-        for *labels, value, count in groups.sort(_in_order(history.by), nulls_last=True).iter_rows()
+        for *labels, value, count in groups.sort(_in_order(list(keys)), nulls_last=True).iter_rows()
     ], overall.skipped
 
 
