@@ -99,3 +99,10 @@ def test_its_own_output_can_be_calibrated_again(run, tmp_path):
     run("calibrate in.csv -m mae --method scale -o once.csv")
     again = run("calibrate once.csv -m mae --method shift -o -").out
     assert again == "actual,forecast,calibrated,calibrated_2\n10,20,10.0,10.0\n,40,20.0,30.0\n"
+
+
+def test_the_actuals_are_no_time(run, tmp_path):
+    (tmp_path / "in.csv").write_text("actual,forecast\n10,20\n30,40\n")
+    result = run("calibrate in.csv -m mae --time actual")
+    assert result.code == 2
+    assert "holds the actuals" in result.err

@@ -167,5 +167,5 @@ def test_japanese_in_the_header_alone_shows_cp932(read):
 
 
 def test_a_garbled_header_points_to_the_encoding(read):
-    with pytest.raises(InputError, match=r"read as cp1252.*--encoding"):
-        read("品目,実績\n1,2".encode("cp932"), encoding="cp1252")
+    with pytest.raises(InputError, match=r"read as cp932.*--encoding"):
+        read("réel,prévision\n1,2".encode("cp1252"), encoding="cp932")

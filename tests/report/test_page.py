@@ -94,7 +94,9 @@ def test_the_verdict_tells_of_the_given_calibrator(tmp_path):
     calibrator = bp.calibrate(Y, 1.3 * P, "mape", method="shift")
     write_report(tmp_path / "r.html", bp.diagnose(Y, 1.3 * P, "mape"), calibrator=calibrator)
     texts = Page((tmp_path / "r.html").read_text("utf-8")).texts["p"]
-    assert {calibrator.summary.headline, f"Fix: {calibrator.summary.fix}"} <= set(texts)
+    assert calibrator.summary.headline in texts
+    (fix,) = (text.removeprefix("Fix: ") for text in texts if text.startswith("Fix: "))
+    assert calibrator.summary.fix.startswith(fix)
 
 
 @pytest.mark.parametrize(

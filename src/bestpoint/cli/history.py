@@ -80,10 +80,10 @@ def read_history(
     actuals, pred_names, weights, groups, times, feature_names = (
         list(dict.fromkeys(table.find(column) for column in role)) for role in wanted
     )
-    if actuals[0] in (*pred_names, *groups, *feature_names):
+    if actuals[0] in (*pred_names, *groups, *times, *feature_names):
         raise InputError(
             f'"{actuals[0]}" holds the actuals, which are not known when a forecast is made. '
-            "It cannot also be given to --pred, --by or --feature."
+            "It cannot also be given to --pred, --by, --time or --feature."
         )
     numbers = [*actuals, *pred_names, *weights]
     columns = source.columns(
