@@ -1,5 +1,6 @@
 """Files are written whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -15,6 +16,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():  # a device or a pipe must not be renamed over
         yield Path(path)
         return
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "No such folder", str(Path(path).parent))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bestpoint-") as folder:
         draft = Path(folder, target.name)
         yield draft

@@ -7,6 +7,7 @@ import pytest
 
 import bestpoint as bp
 from bestpoint.calibration import out_of_fold
+from bestpoint.calibration.columns import feature_column
 from tests.strategies import every_metric, lognormal
 
 LOG_SHIFTS = {"mape": -1, "rmspe": -1.5, "mae": 0, "rmse": 0.5, "mre": 1}  # of the optimum, in sigma^2
@@ -235,3 +236,62 @@ def test_the_summary_gives_gain_fix_cost_and_what_was_skipped():
         "Skipped 3 rows",
     ):
         assert words in text
+
+
+def test_a_few_returns_among_many_rows_do_not_mislead_the_cells():
+    rng = np.random.default_rng(0)
+    p = rng.lognormal(4, 2, 20_000)
+    y = p * rng.lognormal(0, 0.4, len(p))
+    y[::200] *= -1
+    calibrator = bp.calibrate(y, p, "mape")
+    assert calibrator.summary.before == pytest.approx(bp.score(y, p, "mape"), rel=5e-3)
+    assert bp.score(y, calibrator.predict(p), "mape") < 0.93 * bp.score(y, p, "mape")
+
+
+@pytest.mark.parametrize("metric", ["mae", "within(1)", "rmse"])
+def test_errors_too_small_for_cells_are_not_lost_in_them(metric):
+    rng = np.random.default_rng(0)
+    p = rng.lognormal(8, 1.5, 20_000) + 10
+    y = p + rng.normal(size=len(p))
+    summary = bp.calibrate(y, p, metric).summary
+    assert (summary.changed, summary.before) == (False, pytest.approx(bp.score(y, p, metric), rel=3e-3))
+
+
+def test_one_zero_prediction_does_not_raise_the_other_low_ones():
+    y, p = lognormal(2000)
+    p[0] = 0
+    assert bp.calibrate(y, p, "mape").predict([0.01, 0.1]) == pytest.approx([0.0078, 0.078], rel=0.2)
+
+
+def test_copies_of_rows_are_no_evidence():
+    copied = ([column.repeat(10) for column in lognormal(100, seed=seed)] for seed in range(20))
+    assert sum(bp.calibrate(y, p, "mae").summary.changed for y, p in copied) <= 1
+
+
+def test_in_time_a_bias_that_has_just_ended_does_no_harm():
+    (y, p), (fresh, fresh_p) = lognormal(2400, 0.4), lognormal(20_000, 0.4, seed=1)
+    time = np.arange(24).repeat(100)
+    fixed = bp.calibrate(y * np.where(time < 20, 0.6, 1), p, "mae", time=time).predict(fresh_p)
+    assert bp.score(fresh, fixed, "mae") < 1.02 * bp.score(fresh, fresh_p, "mae")
+
+
+@pytest.mark.parametrize("method", ["auto", "scale"])
+def test_max_bias_counts_the_rows_whose_zero_actual_is_skipped(method):
+    y, p = lognormal(600)
+    y[::3] = 0
+    fixed = bp.calibrate(y, 2 * p, "mape", method=method, zeros="skip", max_bias=0.03).predict(2 * p)
+    assert abs(fixed.sum() / y.sum() - 1) <= 0.03
+
+
+def test_columns_of_other_names_are_not_matched_by_position():
+    y, p = lognormal(40)
+    calibrator = bp.calibrate(y, p, "mae", method="scale", groups=pd.Series(["a", "b"] * 20, name="item"))
+    assert calibrator.predict(p, groups=["a", "b"] * 20).shape == (40,)
+    with pytest.raises(ValueError, match="needs groups="):
+        calibrator.predict(p, groups=pd.Series(["a", "b"] * 20, name="store"))
+
+
+def test_dates_are_features_that_keep_their_order():
+    days = pd.Series(pd.date_range("1970-01-02", periods=2, tz="UTC"))
+    for column in (days, days.dt.date, days.dt.tz_localize(None).to_numpy(), pl.from_pandas(days)):
+        assert feature_column(column, "day").tolist() == [1, 2]

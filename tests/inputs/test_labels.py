@@ -62,3 +62,12 @@ def test_numbers_held_as_text_keep_their_order_in_time():
 def test_time_that_cannot_be_ordered_is_refused(values, message):
     with pytest.raises(ValueError, match=message):
         ranks(values)
+
+
+def test_categories_keep_their_declared_order_in_time():
+    months = ["Jan", "Feb", "Mar"]
+    for column in (
+        pd.Series(pd.Categorical(months, months, ordered=True)),
+        pl.Series(months, dtype=pl.Enum(months)),
+    ):
+        assert ranks(column).tolist() == [0, 1, 2]

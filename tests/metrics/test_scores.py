@@ -118,6 +118,7 @@ def test_infinity_is_refused_even_where_the_loss_is_bounded(metric):
     [
         (pd.Series(Y, index=[2, 0, 1, 3]), pd.Series(P), {}, "different indexes"),
         (pd.Series(Y, index=[3, 4, 5, 6]), pd.Series(P), {}, "different indexes"),
+        (pd.Series(Y), pd.DataFrame({"p": P}, index=[3, 2, 1, 0]), {}, "different indexes"),
         (Y, P, {"sample_weight": [1, -1, 1, 1]}, "sample_weight is negative"),
         (Y, P, {"sample_weight": [0, 0, 0, 0]}, "Every row was skipped"),
         ([], [], {}, "empty"),

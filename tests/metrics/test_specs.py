@@ -54,6 +54,14 @@ def test_the_search_stays_where_the_loss_means_something():
     assert bp.optimum([1, 2, 3, 10], "abs(y - c) / c") == pytest.approx(10)
 
 
+def test_the_search_keeps_the_tie_rule():
+    assert bp.optimum([1, 2, 5, 9], "abs(y - c)") == 3.5
+
+
+def test_log_loss_rewards_the_share_of_ones():
+    assert bp.optimum([0, 1, 1, 1], "-y * log(c) - (1 - y) * log(1 - c)") == pytest.approx(0.75)
+
+
 def test_the_search_reaches_beyond_the_data():
     assert bp.optimum([1, 2, 3], "(y - c - 100)^2") == pytest.approx(-98)
 
@@ -79,6 +87,8 @@ def test_a_loss_with_no_minimum_is_refused():
         ("y-c" + "+c" * 200, "limit of 120 levels"),
         ("y-c" + "+c" * 5000, "2,000 characters"),
         (lambda y, c: np.mean(abs(y - c)), "one value for each row"),
+        (lambda y, c: abs(y - c) / np.mean(y), "that row alone"),
+        (lambda y, c: y - c if y > c else 0, "np.where"),
         (3, "not a int"),
     ],
 )

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bestpoint.calibration.columns import feature_variable
+from bestpoint.calibration.columns import LARGEST, feature_variable
 from bestpoint.calibration.groups import Grouping
 from bestpoint.calibration.rows import Rows
 from bestpoint.formula import Expr, variable
@@ -17,7 +17,12 @@ from bestpoint.metrics.loss import P
 Features = Mapping[str, Floats | Grouping]
 PRIOR_ROWS = 20  # a category of this many rows keeps half of its mean
 FEW_CATEGORIES = 30
-LARGEST = float(np.finfo(float).max)
+
+
+class Size(NamedTuple):
+    trees: int
+    depth: int
+    rate: float
 
 
 def as_features(columns: Mapping[str, Floats | Labels]) -> Features:
@@ -52,7 +57,7 @@ class Booster:
         return self.forest.of(P, *columns)
 
 
-def boost(features: Features, rows: Rows, target: Floats, trees: int, depth: int, rate: float) -> Booster:
+def boost(features: Features, rows: Rows, target: Floats, size: Size) -> Booster:
     """Fit `target` less its mean."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -68,12 +73,12 @@ def boost(features: Features, rows: Rows, target: Floats, trees: int, depth: int
             values = column[rows.index]
             columns.append(np.zeros(len(rows)) if np.isnan(values).all() else values)
     model = HistGradientBoostingRegressor(
-        max_iter=trees,
-        learning_rate=rate,
-        max_depth=depth,
-        min_samples_leaf=10,
+        max_iter=size.trees,
+        learning_rate=size.rate,
+        max_depth=size.depth,
+        min_samples_leaf=6,
         l2_regularization=20,
-        max_features=0.3,
+        max_features=0.25,
         max_bins=127,
         early_stopping=False,
         random_state=len(rows),

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from bestpoint.calibration import storage
-from bestpoint.calibration.columns import Columns, as_variables, feature_column
+from bestpoint.calibration.columns import LARGEST, Columns, as_variables, feature_column
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import InputError
 from bestpoint.formula import Expr, Program
 from bestpoint.formula.tree import variables
 from bestpoint.inputs import Domain, Floats, Policy, floats, labels, require_aligned, table
+from bestpoint.inputs.columns import are_unnamed
 from bestpoint.inputs.screening import is_clean, screen
 from bestpoint.metrics import Metric
 from bestpoint.parallel import blocks, map_blocks
-
-LARGEST = np.finfo(float).max
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,8 +97,7 @@ class Calibrator:
         columns = table(given, stem)
         if columns.keys() >= set(names):
             return {name: columns[name] for name in names}
-        unnamed = any(all(name.rstrip("0123456789") == stem for name in side) for side in (columns, names))
-        if len(columns) == len(names) and (unnamed or (len(names) == 1 and not hasattr(given, "columns"))):
+        if len(columns) == len(names) and (are_unnamed(columns, stem) or are_unnamed(names, stem)):
             return dict(zip(names, columns.values(), strict=True))
         found = f"has {list(columns)[:20]}" if columns else "was not given"
         raise InputError(

@@ -1,5 +1,6 @@
 """The columns that a calibrator reads."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.inputs import Floats, Labels, floats, labels
+
+LARGEST = float(np.finfo(float).max)
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,14 @@ def feature_column(column: Any, name: str, is_text: bool | None = None) -> Float
     """Numbers with gaps, or else categories. `is_text` settles which, for a column that was fitted before."""
     if is_text or (is_text is None and _is_categorical(column)):
         return labels(column, name)
-    if _is_dated(column):
-        stamps = np.asarray(column).astype("datetime64[us]")
-        return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / 86_400e6)
     try:
         values = floats(column, name)
     except InputError:
+        found = labels(column, name)
+        if all(value is None or isinstance(value, datetime.date) for value in found.values):
+            return np.array([_days(value) for value in found.values])[found.codes]
         if is_text is None:
-            return labels(column, name)
+            return found
         raise
     infinite = np.isinf(values)
     if infinite.any():
@@ -60,5 +63,9 @@ def _is_categorical(column: Any) -> bool:
     return kind.lower().startswith(("cat", "enum", "dictionary", "str", "large_string", "<u"))
 
 
-def _is_dated(column: Any) -> bool:
-    return bool(np.asarray(column[:0]).dtype.kind == "M")
+def _days(day: datetime.date | None) -> float:
+    """Since 1970, in UTC where the value has a time zone."""
+    if day is None:
+        return np.nan
+    moment = day if isinstance(day, datetime.datetime) else datetime.datetime.combine(day, datetime.time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp() / 86_400

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bestpoint.calibration.cells import summarise
+from bestpoint.calibration.cells import condensed
 from bestpoint.calibration.fix import FACTORS, OFFSETS, Family, Fix
 from bestpoint.calibration.maps import lifted
 from bestpoint.calibration.rows import Rows
@@ -44,7 +44,7 @@ def local_steps(metric: Metric, family: Family, rows: Rows, x: Floats, knots: Se
 
 def curves(metric: Metric, rows: Rows, fix: Fix) -> tuple[Fix, Fix]:
     """`fix` followed by a soft monotone curve; and by a sharp one, which also fits what the soft one left."""
-    family, rows = fix.family, summarise(fix.correctable(rows))
+    family, rows = fix.family, condensed(metric, fix.correctable(rows))
     if not len(rows):
         return fix, fix
     x = family.linear(rows.p)
@@ -66,13 +66,13 @@ def _monotone(steps: Interp) -> Interp:
     return Interp(steps.xs, rising - steps.xs)
 
 
-def groundwork(rows: Rows, fix: Fix) -> Fix:
+def groundwork(rows: Rows, fix: Fix, monotone: bool = False) -> Fix:
     """Factors where no actual is negative, else offsets."""
-    return lifted(rows, fix) if rows.y.min() >= 0 else replace(fix, family=OFFSETS)
+    return lifted(rows, fix, monotone) if rows.y.min() >= 0 else replace(fix, family=OFFSETS)
 
 
 def curve(metric: Metric, rows: Rows, fix: Fix) -> Fix:
-    start = groundwork(rows, fix)
+    start = groundwork(rows, fix, monotone=True)
     if start.family is FACTORS and fix.bound > -np.inf and rows.p.min() > 0:
         start = replace(start, base=node("maximum", start.base, rows.p.min() / 1000))  # a fallback would dip
     return curves(metric, rows, start)[1]

@@ -5,7 +5,7 @@ import numpy as np
 from bestpoint.calibration.fix import OFFSETS, Fix
 from bestpoint.calibration.groups import Grouping
 from bestpoint.calibration.judging import Judge
-from bestpoint.calibration.rows import Rows, some
+from bestpoint.calibration.rows import Rows
 from bestpoint.calibration.selection import HeldOut
 from bestpoint.calibration.summary import Summary
 from bestpoint.calibration.task import Outcome, Task
@@ -18,25 +18,34 @@ OTHER_METRICS = ("mae", "rmse", "mape")
 NAMED_GROUPS = 3
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def describe(task: Task, method: str, outcome: Outcome) -> Summary:
     metric, evidence, held = task.metric, task.evidence, outcome.held_out
-    sample = evidence.rows[some(len(evidence.rows), 5000)]
+    sample = task.cells.typical(5000)
     changed = method != "none" and not (outcome.refusal and outcome.fix.change is None)
     figures = _figures(metric, held, evidence.forward) if held else None
     before, after, uncertainty = figures or (None, None, None)
     rows = int(held.rows.counts.sum()) if held else 0
-    biases = [_bias(held.rows, values) for values in (held.raw, held.fixed)] if held else [None, None]
+    biases = (
+        [_bias(held.rows, values / task.share) for values in (held.raw, held.fixed)] if held else [None, None]
+    )
     others = _others(metric, held) if held and changed else {}
     notes = [f"Skipped {counted(count, 'row')} ({reason})." for reason, count in evidence.skipped.items()]
     if outside := int(evidence.rows.counts[evidence.rows.p <= outcome.fix.bound].sum()):
         notes.append(
             f"{metric.label} cannot score {counted(outside, 'prediction')} "
-            f"of {outcome.fix.bound:g} or less. "
+            f"that {'is' if outside == 1 else 'are'} not {metric.predictions}. "
             f"The score before the fix counts each as about {number(outcome.fix.fallback)}."
+        )
+    if evidence.features and not outcome.fix.by_features:
+        notes.append(
+            "The features are not used: they gave no reliable gain, or there are too few rows to tell."
         )
     moved: dict[str, float] = {}
     worse = None
-    if evidence.groups and changed and held:
+    if evidence.groups and changed and not outcome.fix.by_group:
+        notes.insert(0, "The groups do not differ reliably, so all share one fix.")
+    elif evidence.groups and changed and held:
         grouping = Grouping.of(evidence.groups)
         moved, worse = _moved(grouping, held.rows, outcome.fix), _share_worse(metric, grouping, held)
         most = ", ".join(f"{name} ({change:+.0%})" for name, change in moved.items())
@@ -52,7 +61,9 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
             else f"\n{metric.label} is {metric.format(before)} on {counted(rows, 'row')}."
         )
     elif figures is None:
-        headline = f"Too few rows to measure {metric.label} on rows not used for fitting."
+        headline = (
+            f"{metric.label} cannot be measured on unseen rows: there are too few, or it overflows on them."
+        )
     else:
         headline = _headline(metric, *figures, f"{unseen} not used for fitting", rows)
     if changed and outcome.refusal:
@@ -73,7 +84,9 @@ def describe(task: Task, method: str, outcome: Outcome) -> Summary:
         groups_worse=worse,
         skipped=dict(evidence.skipped),
         headline=headline,
-        fix=_fix_words(metric, sample, outcome.fix) if changed else "",
+        fix=_fix_words(metric, sample, outcome.fix, task.max_bias is None and not outcome.fix.is_restrained)
+        if changed
+        else "",
         cost=_cost_words(others, *biases) if changed else "",
         notes=notes,
     )
@@ -127,23 +140,36 @@ def _cost_words(others: dict[str, list[float]], before: float | None, after: flo
     words += "." * bool(words)
     if before is None or after is None:
         return words
-    start, end = (f"{percent(abs(bias))} {'low' if bias < 0 else 'high'}" for bias in (before, after))
+    start, end = (
+        f"{percent(abs(bias))} {'low' if bias < 0 else 'high'}" if abs(bias) >= 5e-4 else "right"
+        for bias in (before, after)
+    )
+    if start == end:
+        return f"{words} The total stays {end}.".strip()
     warning = ", so do not add these up" if abs(after) > max(0.05, abs(before)) else ""
     return f"{words} The total goes from {start} to {end}{warning}.".strip()
 
 
-def _fix_words(metric: Metric, rows: Rows, fix: Fix) -> str:
-    fixed = fix(rows)
-    adds = fix.family is OFFSETS or not (rows.p > 0).any()
-    usable = np.ones(len(rows), dtype=bool) if adds else rows.p > 0
-    p = rows.p[usable]
-    changes = fixed[usable] - p if adds else fixed[usable] / p
-    verb, (low, middle, high) = "add" if adds else "multiply by", np.quantile(changes, [0.05, 0.5, 0.95])
-    if number(low) == number(high):
-        words = f"{verb} {number(middle)}."
-    else:
-        words = f"{verb} about {number(middle)} (from {number(low)} to {number(high)} for nine rows in ten)."
-    return " ".join([words, *fix.remarks, _reason(metric, rows, fixed)]).strip()
+def _fix_words(metric: Metric, rows: Rows, fix: Fix, is_plain: bool) -> str:
+    """The change in words, and the reason for it if it `is_plain`: what the metric asks, and nothing else."""
+    fixed, positive = fix(rows), rows.p > 0
+    adds = fix.family is OFFSETS or not positive.any()
+    low, middle, high = np.quantile(
+        fixed - rows.p if adds else fixed[positive] / rows.p[positive], [0.05, 0.5, 0.95]
+    )
+    digits = 3 if adds else int(np.clip(2 - np.log10(max(high - 1, 1 - low, 1e-9)), 3, 9))
+    verb = "multiply by"
+    if adds:
+        verb, low, middle, high = (
+            ("add", low, middle, high) if middle >= 0 else ("subtract", -high, -middle, -low)
+        )
+    first, typical, last = (number(value, digits) for value in (low, middle, high))
+    words = (
+        f"{verb} {typical}."
+        if first == last
+        else f"{verb} about {typical} (from {first} to {last} for nine rows in ten)."
+    )
+    return " ".join([words, *fix.remarks, _reason(metric, rows, fixed) if is_plain else ""]).strip()
 
 
 def _reason(metric: Metric, rows: Rows, fixed: Floats) -> str:
@@ -151,7 +177,7 @@ def _reason(metric: Metric, rows: Rows, fixed: Floats) -> str:
     if rows.effective < 30:
         return ""
     now, wanted = (rows.mean(rows.y < c) + rows.mean(rows.y == c) / 2 for c in (rows.p, fixed))
-    if abs(now - wanted) < 0.02:
+    if abs(now - wanted) < 0.02 or not 0.02 < now < 0.98:
         return ""
     side = "below" if wanted < now else "above"
     noise = 1 / np.sqrt(rows.effective)

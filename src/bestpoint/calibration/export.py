@@ -7,8 +7,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from bestpoint.calibration.calibrator import LARGEST, Calibrator
-from bestpoint.calibration.columns import Columns, feature_variable, group_variable
+from bestpoint.calibration.calibrator import Calibrator
+from bestpoint.calibration.columns import LARGEST, Columns, feature_variable, group_variable
 from bestpoint.engines import column_names
 from bestpoint.engines.frames import Computed, derive, require_numbers
 from bestpoint.errors import InputError, StorageError

@@ -8,21 +8,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bestpoint.calibration.boosting import Booster, Features, boost
+from bestpoint.calibration.boosting import Booster, Features, Size, boost
 from bestpoint.calibration.curves import curves, local_steps
 from bestpoint.calibration.fix import FACTORS, ROW, Fix
-from bestpoint.calibration.rows import FOLDS, Rows
+from bestpoint.calibration.rows import ENOUGH_HELD_OUT, FOLDS, MILD, Rows
 from bestpoint.formula import Expr
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric
 from bestpoint.metrics.loss import P
 
-CENTRE = {"trees": 150, "depth": 7, "rate": 0.1}
-SPREAD = {"trees": 50, "depth": 4, "rate": 0.1}
+CENTRE = Size(trees=150, depth=10, rate=0.1)
+SPREAD = Size(trees=40, depth=4, rate=0.05)
 CLIP = 1.5  # in spreads; outliers must not steer the centre
-ENOUGH_HELD_OUT = 12_000
 SPREAD_KNOTS = (2, 3, 5, 9)
-SHARE = 0.9  # the rest stays with the fix that uses no features
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +43,7 @@ class Bagged:
 
 def by_features(metric: Metric, features: Features, forward: bool, rows: Rows, fix: Fix) -> list[Fix]:
     family = fix.family
-    rows = rows[family.usable(fix(rows))]
+    rows = rows[fix(rows) > family.edge]
     folds = _inner_folds(rows, forward)
     if len(rows) < 2 * FOLDS or np.ptp(folds) == 0:
         return [fix]
@@ -57,24 +55,24 @@ def by_features(metric: Metric, features: Features, forward: bool, rows: Rows, f
     if not unit > 0:
         return [fix]
     errors /= unit
-    weighted = rows.recent(1.0) if forward else rows
-    centre, held, centre_trust = _cross_fit(features, weighted, folds, errors.clip(-CLIP, CLIP), CENTRE)
+    rows = rows.recent(MILD) if forward else rows
+    centre, held, centre_trust = _cross_fit(features, rows, folds, errors.clip(-CLIP, CLIP), CENTRE)
     centred = errors - centre_trust * np.nan_to_num(centre.unseen[rows.index])
-    spread, _, spread_trust = _cross_fit(features, weighted, folds, np.sqrt(abs(centred)), SPREAD)
+    spread, _, spread_trust = _cross_fit(features, rows, folds, np.sqrt(abs(centred)), SPREAD)
     if not centre_trust and not spread_trust:
         return [fix]
 
-    unseen = (rows.recent(0.5) if forward else rows)[held]
+    unseen = rows[held]
     learnt = replace(fix, base=fix.unbounded, change=None)
-    if centre_trust:
+    if centre_trust:  # the mean of the boosters is steadier than each one tested, and earns more trust
         learnt = learnt.then(family.natural(unit * np.sqrt(centre_trust) * Expr("call", (ROW, P), centre)))
     if spread_trust:
         corrected = learnt.correctable(unseen)
         steps = local_steps(metric, family, corrected, spread.unseen[corrected.index], SPREAD_KNOTS)
         learnt = learnt.then(family.natural(steps.of(Expr("call", (ROW, P), spread))))
-    change = curves(metric, unseen, learnt)[0].damped(SHARE).change
+    change = curves(metric, unseen, learnt)[0].change
     assert change is not None
-    return [fix.then(change, "The features set each row's correction.")]
+    return [replace(fix, by_features=True).then(change, "The features set each row's correction.")]
 
 
 def _inner_folds(rows: Rows, forward: bool) -> Ints:
@@ -87,14 +85,14 @@ def _inner_folds(rows: Rows, forward: bool) -> Ints:
 
 
 def _cross_fit(
-    features: Features, rows: Rows, folds: Ints, target: Floats, settings: dict[str, float]
+    features: Features, rows: Rows, folds: Ints, target: Floats, size: Size
 ) -> tuple[Bagged, Ints, float]:
     """Boosters that each miss a fold; the rows of those folds; and how much of their output holds there."""
     boosters, held = [], np.empty(0, dtype=np.intp)
     unseen = np.full(rows.index.max() + 2, np.nan)
     for fold in np.unique(folds)[::-1]:
         test, train = np.flatnonzero(folds == fold), folds != fold
-        boosters.append(boost(features, rows[train], target[train], **settings))  # type: ignore[arg-type]
+        boosters.append(boost(features, rows[train], target[train], size))
         unseen[rows.index[test]] = boosters[-1](rows.index[test], rows.p[test])
         held = np.append(held, test)
         if len(held) >= ENOUGH_HELD_OUT:
@@ -102,5 +100,5 @@ def _cross_fit(
     tested = rows[held]
     x, y = (values - tested.mean(values) for values in (unseen[tested.index], target[held]))
     covariance = tested.mean(x * y)
-    real = covariance > 1.0 * np.sqrt(tested.mean((x * y) ** 2) / tested.effective)
+    real = covariance > np.sqrt(tested.mean((x * y) ** 2) / tested.effective)
     return Bagged(boosters, unseen), held, min(covariance / tested.mean(x**2), 1.0) if real else 0.0

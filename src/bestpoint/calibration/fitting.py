@@ -11,11 +11,13 @@ from bestpoint.calibration.columns import Columns
 from bestpoint.calibration.describing import describe
 from bestpoint.calibration.gathering import gather
 from bestpoint.calibration.named import MAPS, named
+from bestpoint.calibration.rows import Evidence
 from bestpoint.calibration.task import Outcome, Task
 from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Labels, Policy
-from bestpoint.metrics import MetricLike, specs
+from bestpoint.inputs.screening import ZERO_ACTUAL
+from bestpoint.metrics import Metric, MetricLike, specs
 
 METHODS = ("auto", *MAPS)
 
@@ -50,15 +52,18 @@ def calibrate(
     check_options(method, X is not None, max_bias)
     policy = Policy(zeros, missing)
     frame = as_lazy(data)
-    if frame is None:
-        evidence, _ = gather(y_true, y_pred, judged, X, groups, time, sample_weight, policy, data)
-    else:
+
+    def evidence_for(judge: Metric, time: Any) -> Evidence:
+        if frame is None:
+            return gather(y_true, y_pred, judge, X, groups, time, sample_weight, policy, data)[0]
         from bestpoint.calibration.lazy import gather_lazy
 
         given = (y_true, y_pred, sample_weight)
-        evidence = gather_lazy(frame, given, judged, X, groups, time, policy, stepped=method == "isotonic")
-    in_cells = frame is not None and bool(evidence.rows.counts.max() > 1)
-    task = Task(judged, evidence, max_bias, by_row=in_cells)
+        return gather_lazy(frame, given, judge, X, groups, time, policy, stepped=method == "isotonic")
+
+    evidence = evidence_for(judged, time)
+    whole = evidence_for(specs.metric("mae"), None) if ZERO_ACTUAL in evidence.skipped else None
+    task = Task(judged, evidence, max_bias, whole=whole)
     outcome = _run(task, method)
     pred = y_pred if data is not None else getattr(y_pred, "name", None)
     text = tuple(name for name, column in evidence.features.items() if isinstance(column, Labels))

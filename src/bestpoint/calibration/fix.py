@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import add, mul, sub, truediv
+from operator import add, mul
 from typing import Any, Protocol
 
 import numpy as np
 
 from bestpoint.calibration.rows import Rows
 from bestpoint.formula import Expr, Program, const, fold, node, variable, where
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Domain, Floats, Ints
 from bestpoint.metrics import Metric, Sample
+from bestpoint.metrics.functionals.tilted import same
 from bestpoint.metrics.loss import P
 
 ROW = variable("row")
@@ -21,24 +22,15 @@ LEAST_FACTOR = 1e-6  # stands for a factor of zero on the log scale
 
 @dataclass(frozen=True)
 class Family:
-    """Factors or offsets. `linear` takes values to the scale on which changes add up, and `natural` back."""
+    """Factors or offsets. Changes add up on the `linear` scale, which holds the values above `edge`."""
 
     apply: Callable[[Any, Any], Any]
-    between: Callable[[Any, Any], Any]
+    damp: Callable[[Any, Any], Any]
     neutral: float
+    edge: float
     solve: Callable[[Metric, Sample], Floats]
     linear: Callable[[Any], Any]
     natural: Callable[[Any], Any]
-    damp: Callable[[Any, Any], Any]
-
-    def usable(self, predictions: Floats) -> Any:
-        """The rows that a change can correct."""
-        return predictions > 0 if self is FACTORS else np.ones(len(predictions), dtype=bool)
-
-    def damp_each(self, changes: Floats, strengths: Floats) -> Floats:
-        """A factor of zero has no logarithm to shrink, so it shrinks on the natural scale."""
-        shrinkable = self.usable(changes)
-        return np.where(shrinkable, self.damp(np.where(shrinkable, changes, 1), strengths), 1 - strengths)
 
     def best(self, metric: Metric, sample: Sample) -> Floats:
         """The best change for each run, or none where there is no best."""
@@ -47,15 +39,16 @@ class Family:
     def steps(self, metric: Metric, sample: Sample) -> Floats:
         """The same on the linear scale."""
         changes = self.best(metric, sample)
-        return np.log(np.where(changes > 0, changes, LEAST_FACTOR)) if self is FACTORS else changes
+        return self.linear(np.where(changes > self.edge, changes, LEAST_FACTOR))  # type: ignore[no-any-return]
+
+    def damp_each(self, changes: Floats, strengths: Floats) -> Floats:
+        """A factor of zero has no logarithm to shrink, so it shrinks on the natural scale."""
+        shrinkable = changes > self.edge
+        return np.where(shrinkable, self.damp(np.where(shrinkable, changes, 1), strengths), 1 - strengths)
 
 
-def _same(values: Any) -> Any:
-    return values
-
-
-FACTORS = Family(mul, truediv, 1.0, Metric.scale, lambda x: np.log(np.maximum(x, TINY)), np.exp, pow)
-OFFSETS = Family(add, sub, 0.0, Metric.shift, _same, _same, mul)
+FACTORS = Family(mul, pow, 1.0, 0.0, Metric.scale, lambda x: np.log(np.maximum(x, TINY)), np.exp)
+OFFSETS = Family(add, mul, 0.0, -np.inf, Metric.shift, same, same)
 
 
 class Draft(Protocol):
@@ -81,14 +74,17 @@ class Fix:
     bound: float = -np.inf
     fallback: float = 0.0
     remarks: tuple[str, ...] = ()
+    by_group: bool = False
+    by_features: bool = False
+    is_restrained: bool = False  # it departs, for safety, from what is best on all the rows
 
     def then(self, change: Expr | float, *remarks: str) -> "Fix":
         joined = const(change) if self.change is None else self.family.apply(self.change, change)
         return replace(self, change=joined, remarks=tuple(dict.fromkeys(self.remarks + remarks)))
 
     def damped(self, strength: float, *remarks: str) -> "Fix":
-        change = None if self.change is None else self.family.damp(self.change, strength)
-        return replace(self, change=change, remarks=self.remarks + remarks)
+        change = None if self.change is None or not strength else self.family.damp(self.change, strength)
+        return replace(self, change=change, remarks=self.remarks + remarks, is_restrained=True)
 
     @property
     def unbounded(self) -> Expr:
@@ -109,7 +105,7 @@ class Fix:
     def correctable(self, rows: Rows) -> Rows:
         """The rows that a further change can correct, with this fix's values as their predictions."""
         current = replace(rows, p=Program(self.unbounded)(p=rows.p, row=rows.index))
-        return current[self.family.usable(current.p)]
+        return current[current.p > self.family.edge]
 
     def levelled(self, metric: Metric, rows: Rows, *remarks: str) -> "Fix":
         """Followed by the one factor or offset that is best for `rows`."""
@@ -131,7 +127,7 @@ class Fix:
 
 def unchanged(metric: Metric, rows: Rows) -> Fix:
     """Predictions as they are. One that the metric cannot score gets the best value for the lowest ones."""
-    bound = metric.predictions.edge
+    bound = -TINY if metric.predictions is Domain.NONNEGATIVE else metric.predictions.edge
     if bound == -np.inf:
         return Fix()
     lowest = rows[rows.p <= max(bound, np.quantile(rows.p, 0.05, method="lower"))]

@@ -3,22 +3,22 @@
 import datetime
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bestpoint.calibration.columns import group_variable
 from bestpoint.calibration.fix import TINY, Family, Fix, drafted
-from bestpoint.calibration.rows import Rows
+from bestpoint.calibration.rows import MILD, Rows
 from bestpoint.formula import Expr, variable
 from bestpoint.formula.tables import Lookup
 from bestpoint.inputs import Floats, Ints, Labels, Mask, cross
 from bestpoint.metrics import Metric, Sample
 
 PRIOR_ROWS = (100, 25, 8, 2, 0.25)  # a group of this many rows keeps half of its own correction
-HALF_LIVES = (0.5, 0.2)
-AROUND = np.array([-1, 0, 1]) * np.sqrt(1.5)
-WIDTH = 1.5
+HALF_LIVES = (MILD, 0.2)
+AROUND = np.array([-1, 0, 1]) * np.sqrt(1.5)  # of unit variance
+WIDTH = 1.5  # of the smoothing, in spreads, for a group of one row
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ def shrunk(metric: Metric, grouping: Grouping, forward: bool, rows: Rows, fix: F
 def _smoothed(family: Family, sample: Sample, sizes: Floats) -> Sample:
     """Each row as three around it. The optimum of a dozen rows would else jump from one row to the next."""
     assert sample.p is not None
-    movable = family.usable(sample.y)
+    movable = sample.y > family.edge
     errors = np.where(movable, family.linear(sample.y) - family.linear(sample.p), 0)
     weights = sample.weights * movable
     totals = np.maximum(sample.reduce(np.add, weights), TINY)
@@ -126,4 +126,4 @@ def _by_group(fix: Fix, grouping: Grouping, seen: Mask, changes: Floats, how: st
     values = np.zeros(len(grouping.examples))
     values[np.flatnonzero(seen)] = changes - fix.family.neutral
     remark = f"Each {' and '.join(grouping.columns)} has its own correction{how}."
-    return fix.then(fix.family.neutral + drafted(ByGroup(grouping, values)), remark)
+    return replace(fix, by_group=True).then(fix.family.neutral + drafted(ByGroup(grouping, values)), remark)

@@ -11,17 +11,16 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from bestpoint.calibration.cells import KEYS_OF_ONE_SIZE, SIZE_BINS, cell_key, key_rows
+from bestpoint.calibration.cells import SIZE_BINS, Binning, choose_binning, key_rows
 from bestpoint.calibration.gathering import gather, time_edges
-from bestpoint.calibration.rows import SAMPLE_ROWS, Evidence, Rows, some
-from bestpoint.calibration.task import FEATURE_ROWS, FEATURE_ROWS_BY_GROUP
+from bestpoint.calibration.rows import EDGE_ROWS, SAMPLED_ROWS, SAMPLED_ROWS_BY_GROUP, Evidence, Rows, some
 from bestpoint.engines import column_names, schema_of
 from bestpoint.engines.frames import Lazy, collect
 from bestpoint.engines.groups import Frame, sum_by
 from bestpoint.engines.sampling import Numbered
 from bestpoint.engines.summaries import FAULT, ROWS, LazyRows, W
-from bestpoint.formula import C, Expr, Y, substitute
-from bestpoint.inputs import Domain, Floats, Ints, Policy, Rule, labels, ranks
+from bestpoint.formula import C, Y, substitute
+from bestpoint.inputs import Domain, Ints, Policy, Rule, labels, ranks
 from bestpoint.inputs.screening import is_nan
 from bestpoint.metrics import Metric
 
@@ -38,7 +37,7 @@ def gather_lazy(
     policy: Policy,
     stepped: bool,
 ) -> Evidence:
-    """Cells; or a bounded sample of the rows, where features need one or it holds them all."""
+    """Cells; or a bounded sample of the rows, if it holds them all or cells would not serve."""
     by_group, by_feature = _aliases("group", frame, groups), _aliases("feature", frame, X)
     by_time = _aliases("time", frame, None if time is None else [time])
     domains = (metric.actuals, Domain.REAL)
@@ -46,22 +45,25 @@ def gather_lazy(
     rows = replace(rows, rules=[*rows.rules, *_further_rules(frame, by_feature, by_time)])
     usable = Usable.of(rows, check_all=bool(by_feature))
     count = len(usable.numbered)
-    if by_feature or count <= SAMPLE_ROWS:
-        sample = usable.sample(some(count, FEATURE_ROWS_BY_GROUP if by_group else FEATURE_ROWS))
-        y, p, w, stamps = (
-            sample[name].to_native() if name in sample.columns else None for name in ("y", "c", "w", "time0")
-        )
-        features, labelled = (_columns(sample, names) for names in (by_feature, by_group))
-        evidence, _ = gather(y, p, metric, features, labelled, stamps, w, policy, None)
-        return replace(evidence, skipped=usable.skipped)
-    for_key, for_time = np.asarray(key_rows(count)), np.asarray(some(count))
-    positions = np.union1d(for_key, for_time) if by_time else for_key
-    sample = usable.sample(positions)
-    keyed = sample[positions.searchsorted(for_key), :]
-    key = cell_key(keyed["y"].to_numpy(), keyed["c"].to_numpy(), STEP_BINS if stepped else SIZE_BINS)
-    block = _time_block(sample["time0"][positions.searchsorted(for_time)]) if by_time else None
-    heaviest = float(sample["w"].max()) if rows.weighted else 1.0
-    return _cells(rows, substitute(key, p=C), by_group, block, heaviest, stepped)
+    if not by_feature and count > EDGE_ROWS:
+        for_key, for_time = np.asarray(key_rows(count)), np.asarray(some(count))
+        positions = np.union1d(for_key, for_time) if by_time else for_key
+        sample = usable.sample(positions)
+        keyed = sample[positions.searchsorted(for_key), :]
+        heaviest = float(sample["w"].max()) if rows.weighted else 1.0
+        weights = keyed["w"].to_numpy() / heaviest if rows.weighted else None
+        trial = Rows.of(keyed["y"].to_numpy(), keyed["c"].to_numpy(), weights)
+        if binning := choose_binning(metric, trial, STEP_BINS if stepped else SIZE_BINS):
+            block = _time_block(sample["time0"][positions.searchsorted(for_time)]) if by_time else None
+            return _cells(rows, binning, by_group, block, heaviest)
+        usable = Usable.of(rows, check_all=True)  # no pass over the cells will now meet a bad row
+    sample = usable.sample(some(count, SAMPLED_ROWS_BY_GROUP if by_group else SAMPLED_ROWS))
+    y, p, w, stamps = (
+        sample[name].to_native() if name in sample.columns else None for name in ("y", "c", "w", "time0")
+    )
+    features, labelled = (_columns(sample, names) for names in (by_feature, by_group))
+    evidence, _ = gather(y, p, metric, features, labelled, stamps, w, policy, None)
+    return replace(evidence, skipped=usable.skipped)
 
 
 def _aliases(stem: str, frame: Lazy, given: Any) -> dict[str, str]:
@@ -122,15 +124,14 @@ def _time_block(stamps: nw.Series[Any]) -> nw.Expr:
 
 def _cells(
     rows: LazyRows,
-    key: Expr,
+    binning: Binning,
     groups: Mapping[str, str],
     block: nw.Expr | None,
     heaviest: float,
-    stepped: bool,
 ) -> Evidence:
     w = W / heaviest
     weighted = {"wy": w * Y, "wc": w * C, "weight": w, "square": w**2} if rows.weighted else {}
-    screened = rows.screened({"key": key, **weighted})
+    screened = rows.screened({"key": substitute(binning.key, p=C), **weighted})
     screened = screened if block is None else screened.with_columns(block=block)
     keys, sums = ["key", *groups, *([] if block is None else ["block"])], list(weighted or "yc")
     summary = rows.summarise(screened, keys, [nw.col(*sums).sum()])
@@ -139,14 +140,9 @@ def _cells(
     found, (wy, wp, *rest) = sum_by(summary.table[kept, keys], parts)  # in one order, whatever the engine
     counts = rest[-1]
     weights, squares = rest[:2] if weighted else (counts, counts)
-    p = _pooled(wp, weights, found["key"].to_numpy() // KEYS_OF_ONE_SIZE) if stepped else wp / weights
+    p = wp / weights
     fold = np.zeros(len(p), dtype=np.intp) if block is None else found["block"].to_numpy().astype(np.intp)
     cells = Rows(wy / weights, p, weights, squares, counts.astype(np.intp), fold, np.arange(len(p)))
+    cells = binning.aligned(cells, found["key"].to_numpy())
     labelled = {name: labels(column, name) for name, column in _columns(found, groups).items()}
     return Evidence(cells, forward=block is not None, groups=labelled, skipped=summary.skipped)
-
-
-def _pooled(totals: Floats, weights: Floats, bins: Floats) -> Floats:
-    """One mean for each bin. Steps would otherwise tell a bin's cells apart, and learn their errors."""
-    codes = np.unique(bins, return_inverse=True)[1]
-    return (np.bincount(codes, totals) / np.bincount(codes, weights))[codes]

@@ -1,4 +1,4 @@
-"""Limits on a fix: on the bias of its total, and on how far a few rows may pull it."""
+"""Limits on a fix: on the bias of its total, and on how far a few rows or old rows may pull it."""
 
 from dataclasses import replace
 
@@ -15,7 +15,8 @@ from bestpoint.metrics.roots import find_roots
 from bestpoint.wording import percent
 
 FEW = 0.005  # the share of rows that counts as a few
-BEARABLE = 1.02  # how much worse a fix may make the score of all other rows
+BEARABLE = 1.005  # how much worse a fix may make the score of all other rows
+CLEAR, MATERIAL = 2.0, 0.04  # a harm of this many standard errors, and this share of the loss
 STRENGTHS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0)
 TILTS = (0.0, 0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.15, 0.2, 0.3, 0.45)
 
@@ -26,12 +27,8 @@ def tempered(metric: Metric, stage: Stage, rows: Rows, fix: Fix) -> list[Fix]:
     start = fix.damped(0)(rows) / unit
     with np.errstate(all="ignore"):
         pulls = np.nan_to_num(abs(metric.loss.slope(y=rows.y / unit, c=start) * start), posinf=0)
-    cap = strongest = pulls.max()
-    while (
-        lower := np.sqrt(rows.effective) * rows.mean(np.minimum(pulls, cap))
-    ) < 0.99 * cap and lower > 1e-9 * strongest:
-        cap = lower
-    return stage(rows if cap == strongest else rows.weighted(cap / np.maximum(pulls, cap)), fix)
+    cap = np.sqrt(rows.effective) * rows.mean(pulls)
+    return stage(rows.weighted(cap / np.maximum(pulls, cap)) if 0 < cap < pulls.max() else rows, fix)
 
 
 def resist_few_rows(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
@@ -55,12 +52,30 @@ def resist_few_rows(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
     return [weakened]
 
 
-def bound_total(metric: Metric, max_bias: float, may_bend: bool, rows: Rows, fix: Fix) -> list[Fix]:
+def resist_drift(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
+    """Weaken a fix until it no longer clearly harms the latest time block."""
+    judge = Judge(metric, rows[rows.fold == rows.fold.max()])
+    before = judge.losses(fix.damped(0)(judge.rows))
+    for strength in STRENGTHS:
+        remark = "It is weakened, because the latest rows no longer show the bias."
+        weakened = fix.damped(strength, remark) if strength < 1 else fix
+        harm = judge.gain(judge.losses(weakened(judge.rows)), before)
+        if strength == 1 and not (harm.exceeds(CLEAR) and harm.size > MATERIAL * judge.rows.mean(before)):
+            break
+        if not harm.exceeds(0.5):
+            break
+    return [weakened]
+
+
+def bound_total(
+    metric: Metric, max_bias: float, share: float, may_bend: bool, rows: Rows, fix: Fix
+) -> list[Fix]:
     """Move a fix just far enough that its total is within `max_bias` of the actual total.
 
-    If it `may_bend`, large and small predictions move by different shares, whichever costs least.
+    These rows hold `share` of the predicted total. If it `may_bend`,
+    large and small predictions move by different shares, whichever costs least.
     """
-    actual = rows.mean(rows.y)
+    actual = rows.mean(rows.y) * share
     allowed = abs(actual) * max_bias * (1 - 1e-9)
     total = rows.mean(fix(rows))
     if abs(total - actual) <= allowed:

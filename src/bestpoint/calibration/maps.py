@@ -14,6 +14,7 @@ from bestpoint.metrics.loss import P
 from bestpoint.metrics.monotone import by_prediction
 from bestpoint.wording import number
 
+MANY = 30
 EXPONENTS = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8])
 
 
@@ -82,12 +83,17 @@ def _through(fix: Fix, xs: Floats, levels: Floats) -> Fix:
     return replace(fix, base=Interp(xs[bends], levels[bends]).of(P))
 
 
-def lifted(rows: Rows, fix: Fix) -> Fix:
-    """Where actuals are never negative, predictions of zero or less rise to what such rows turn out to be."""
+def lifted(rows: Rows, fix: Fix, monotone: bool = False) -> Fix:
+    """Where actuals are never negative, predictions of zero or less rise to what such rows turn out to be.
+
+    Small positive predictions rise with them only if that is asked for, or many rows show it to be needed.
+    """
     low = rows.p <= 0
     if not low.any():
         return fix
-    usual = rows[low].mean(rows.y[low])
+    count, floor = rows.counts[low].sum(), rows[low].mean(rows.y[low])
+    if not low.all():  # it reaches no more positive predictions than it has rows behind it
+        floor = min(floor, np.quantile(rows.p[~low], min(0.1, (count - 1) / rows.counts.sum())))
     return replace(
-        fix, base=node("maximum", P, usual if low.all() else min(usual, np.quantile(rows.p[~low], 0.1)))
+        fix, base=node("maximum", P, floor) if monotone or count >= MANY else where(P > 0, P, floor)
     )

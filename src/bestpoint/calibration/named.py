@@ -29,11 +29,11 @@ def named(task: Task, method: str) -> Outcome:
         stages.append(partial(groups.exact, metric, groups.Grouping.of(evidence.groups)))
     if evidence.features:
         procedure = task.procedure(task.sample).then(*stages, task.features, *task.total_limit(may_bend=True))
-        return Outcome(task.settled(procedure.fit()), procedure.last_quarter())
+        return Outcome(task.settled(procedure.fit()), procedure.by_quarters())
     stages += task.total_limit(may_bend=method in ("power", "curve"))
     fix = unchanged(metric, evidence.rows)
     for stage in stages:
         (fix,) = stage(evidence.rows, fix)
-    # Steps can single out a cell by its mean prediction, and would be tested on what they had learnt.
+    # Steps are finer than cells, which would flatter them.
     tested = task.sample if method == "isotonic" else task.cells
-    return Outcome(fix, task.procedure(tested).then(*stages).held_out())
+    return Outcome(task.settled(fix), task.procedure(tested).then(*stages).held_out())

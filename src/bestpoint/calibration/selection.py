@@ -8,7 +8,7 @@ import numpy as np
 
 from bestpoint.calibration.fix import Fix, unchanged
 from bestpoint.calibration.judging import Judge
-from bestpoint.calibration.rows import FOLDS, Rows
+from bestpoint.calibration.rows import ENOUGH_HELD_OUT, FOLDS, Rows
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric
 
@@ -62,10 +62,15 @@ class Procedure:
         """Every fold that can be tested, each by the whole procedure run without it."""
         return self._test(self._splits(self.folds))
 
-    def last_quarter(self) -> HeldOut | None:
-        """One test only, for stages that are costly."""
-        cut = len(self.folds) - max(1, len(self.folds) // FOLDS)
-        return self._test([(self.folds[:cut], test) for test in self.folds[cut:] if cut])
+    def by_quarters(self) -> HeldOut | None:
+        """Fewer tests, for costly stages: of one random quarter, or of the later quarters of time."""
+        folds, splits = self.folds, list[tuple[Folds, int]]()
+        step = max(1, len(folds) // FOLDS)
+        for cut in range(len(folds) - step, 0, -step):
+            splits[:0] = [(folds[:cut], test) for test in folds[cut : cut + step]]
+            if not self.forward or len(self._part(*folds[cut:])) >= ENOUGH_HELD_OUT:
+                break
+        return self._test(splits)
 
     def _test(self, splits: list[tuple[Folds, int]]) -> HeldOut | None:
         if not splits:

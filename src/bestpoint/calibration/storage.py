@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 from bestpoint.calibration.columns import Columns, feature_variable, group_variable
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import MetricError, StorageError
-from bestpoint.formula import Expr, fold
+from bestpoint.formula import C, Expr, Y, fold
 from bestpoint.formula.codec import decode, encode
 from bestpoint.metrics import Metric, specs
+from bestpoint.metrics.loss import Loss
 from bestpoint.saving import replacing
 
 FORMAT, VERSION = "bestpoint calibrator", 1
@@ -122,7 +123,7 @@ def _metric_entry(metric: Metric) -> str | dict[str, Any]:
 def _metric(entry: str | dict[str, Any]) -> Metric:
     if isinstance(entry, str):
         return specs.metric(entry)
-    loss = _not_saved if entry["loss"] is None else decode(entry["loss"])
+    loss = Loss(Expr("call", (Y, C), _not_saved)) if entry["loss"] is None else decode(entry["loss"])
     entry |= {"loss": loss, "divisor": entry["divisor"] and decode(entry["divisor"])}
     return Metric(**entry)
 

@@ -1,7 +1,7 @@
 """Turn lists, arrays, series and frames into NumPy columns."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -61,11 +61,15 @@ def require_aligned(columns: Mapping[str, Any]) -> None:
     first, *others = columns
     indexed = None
     for name in others:
+        if not hasattr(columns[name], "__len__") or isinstance(columns[name], str):
+            raise InputError(
+                f"{name} must hold one value for each row. To name a column, pass its frame as data=."
+            )
         if len(columns[name]) != len(columns[first]):
             sizes = f"{first} has {len(columns[first]):,} rows but {name} has {len(columns[name]):,}"
             raise InputError(f"{sizes}. Give one value for each row.")
     for name, column in columns.items():
-        if pandas and isinstance(column, pandas.Series):
+        if pandas and isinstance(column, pandas.Series | pandas.DataFrame):
             indexed = indexed or name
             if not column.index.equals(columns[indexed].index):
                 raise InputError(
@@ -90,6 +94,7 @@ def select(data: Any, column: Any) -> Any:
     columns = _columns_of(data)
     if columns is None:
         raise InputError(f"data must be a dataframe held in memory, not a {type(data).__name__}.")
+    column = str(column) if isinstance(column, int) and column not in columns else column
     require_column(column, list(columns))
     return columns[column]
 
@@ -107,12 +112,27 @@ def table(values: Any, stem: str, data: Any = None) -> dict[str, Any]:
     if isinstance(values, str) or not hasattr(values, "__len__") or hasattr(values, "toarray"):
         raise InputError(f"{stem} must be dense columns of values, or column names together with data=.")
     if isinstance(values, list | tuple):
-        by_column = len(values) and hasattr(values[0], "to_numpy")
-        values = np.array(values, dtype=object).T if by_column else np.array(values, dtype=object)
+        if values and (
+            hasattr(values[0], "to_numpy") or (stem == "group" and isinstance(values[0], np.ndarray))
+        ):
+            names = [_own_name(column) or f"{stem}{position}" for position, column in enumerate(values)]
+            if len(set(names)) < len(names):
+                raise InputError(f"Two of the columns {names} have the same name.")
+            return dict(zip(names, values, strict=True))
+        values = np.array(values, dtype=object)
     if getattr(values, "ndim", 1) == 2:
         return {f"{stem}{position}": column for position, column in enumerate(values.T)}
-    name = getattr(values, "name", None)
-    return {name if name and isinstance(name, str) else stem: values}
+    return {_own_name(values) or stem: values}
+
+
+def are_unnamed(names: Collection[str], stem: str) -> bool:
+    """Whether these are the names that `table` gives to columns with none."""
+    return list(names) in ([stem], [f"{stem}{position}" for position in range(len(names))])
+
+
+def _own_name(column: Any) -> str | None:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) else None
 
 
 def _columns_of(frame: Any) -> Mapping[Any, Any] | None:
@@ -120,7 +140,10 @@ def _columns_of(frame: Any) -> Mapping[Any, Any] | None:
         return frame
     import narwhals.stable.v2 as nw
 
-    wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
+    try:
+        wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"The frame has columns with the same name. {error}") from error
     if not isinstance(wrapped, nw.DataFrame):
         return None
-    return {column.name: column.to_native() for column in wrapped.iter_columns()}
+    return {str(column.name): column.to_native() for column in wrapped.iter_columns()}

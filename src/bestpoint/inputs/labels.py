@@ -69,6 +69,15 @@ def cross(columns: Sequence[Labels]) -> tuple[Ints, Ints]:
 
 def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> NDArray[Any]:
     """Numbers that sort as `time` does, for the rows that are `kept`."""
+    if getattr(time, "ndim", 1) == 2 and time.shape[1] == 1:
+        time = np.asarray(time)[:, 0]
+    if getattr(time, "ndim", 1) != 1:
+        raise InputError(f"{name} must be one column, but has shape {time.shape}.")
+    if getattr(getattr(time, "dtype", None), "ordered", False):  # pandas categories in a declared order
+        codes = np.asarray(getattr(time, "cat", time).codes)
+        time = np.where(codes < 0, np.nan, codes)
+    elif type(getattr(time, "dtype", None)).__name__ == "Enum":  # the same in Polars
+        time = time.to_physical()
     array = np.asarray(time) if _is_numeric_or_dated(time) else None
     if array is None or array.dtype.kind == "O":
         stamps = labels(time, name)
@@ -126,9 +135,11 @@ def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:
         distinct = series.unique(maintain_order=True)
         positions = pl.int_range(len(distinct), eager=True)
         return series.replace_strict(distinct, positions).to_numpy(), distinct.to_list()
-    if isinstance(column, np.ndarray) and column.dtype.kind in "fiubM":
+    if isinstance(column, np.ndarray) and column.dtype.kind in "fiubmM":
         codes, distinct = dense(column)
-        return codes, (distinct.astype("datetime64[us]") if column.dtype.kind == "M" else distinct).tolist()
+        return codes, (
+            distinct.astype(f"{column.dtype.kind}8[us]") if column.dtype.kind in "mM" else distinct
+        ).tolist()
     items = column.tolist() if isinstance(column, np.ndarray) else column
     seen: dict[Any, int] = {}
     return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp), list(seen)
@@ -139,6 +150,8 @@ def _spell(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, numbers.Real) and float(value).is_integer():
         return str(int(value))  # type: ignore[call-overload]
+    if isinstance(value, datetime.timedelta):
+        return f"{_spell(value.total_seconds())} s"
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return str(value)

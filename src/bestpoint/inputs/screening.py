@@ -12,6 +12,9 @@ from bestpoint.errors import InputError, RowError
 from bestpoint.inputs.columns import Floats, Mask, floats, require_aligned, select
 from bestpoint.inputs.domains import Domain
 
+ZERO_ACTUAL = "zero actual"
+LIGHTEST = 1e-150  # of the heaviest weight, so that no square of a weight is zero
+
 
 class Rule(NamedTuple):
     """Rows that are skipped or refused. `breaks` uses operators only, so it runs on any engine's column."""
@@ -38,7 +41,7 @@ class Policy:
     def rules(self, domains: Mapping[str, Domain], weight: str | None, label: str) -> list[Rule]:
         """The rules in the order they apply: a skipped row meets no later rule. The actuals come first."""
         skip_missing = "missing" if self.missing == "skip" else None
-        skip_zeros = "zero actual" if self.zeros == "skip" else None
+        skip_zeros = ZERO_ACTUAL if self.zeros == "skip" else None
         fill = 'Fill them in, or leave them out with missing="skip".'
         rules = []
         if weight is not None:
@@ -139,7 +142,7 @@ def checked(
     if not all(map(is_clean, columns.values(), (*domains, Domain.POSITIVE))):
         kept, skipped = screen(columns, pair_rules(list(columns), domains, label, policy))
     y, p, *w = (column[kept] for column in columns.values())
-    return Checked(y, p, w[0] / w[0].max() if w else None, kept, skipped)
+    return Checked(y, p, np.maximum(w[0] / w[0].max(), LIGHTEST) if w else None, kept, skipped)
 
 
 def paired(y_true: Any, y_pred: Any, sample_weight: Any, data: Any) -> dict[str, Any]:

@@ -9,12 +9,18 @@ import numpy as np
 
 from bestpoint.errors import InputError, MetricError, NoOptimumError
 from bestpoint.formula import Expr, Program
-from bestpoint.formula.text import spell
+from bestpoint.formula.text import parse, spell
+from bestpoint.formula.tree import variables
 from bestpoint.inputs import Domain, Floats
 from bestpoint.metrics.functionals import Functional
 from bestpoint.metrics.loss import Loss, LossLike, as_formula
 from bestpoint.metrics.sample import Sample
 from bestpoint.wording import number
+
+
+@np.errstate(invalid="ignore")
+def _root(values: Any) -> Any:
+    return np.sqrt(values)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -50,7 +56,7 @@ class Metric:
         *,
         actuals: str | None = None,
         predictions: str | None = None,
-        divisor: Expr | None = None,
+        divisor: Expr | str | None = None,
         root: bool = False,
         percent: bool = False,
         params: Mapping[str, float] | None = None,
@@ -61,6 +67,11 @@ class Metric:
         probed = (actuals, predictions) if actuals and predictions else parsed.probe_domains()
         if {actuals, predictions} - {None, *Domain}:
             raise MetricError(f"A domain is one of: {', '.join(Domain)}.")
+        if not isinstance(functional, Functional | None):
+            raise MetricError("functional must come from bestpoint.metrics.functionals, or be left out.")
+        divisor = parse(divisor) if isinstance(divisor, str) else divisor
+        if divisor is not None and variables(divisor) != {"y"}:
+            raise MetricError("divisor must be a formula in the actual y alone.")
         vars(self).update(
             name=name,
             loss=parsed,
@@ -109,7 +120,7 @@ class Metric:
                     f"{self.label} divides by the actuals' total, and every actual is zero. Use MAE."
                 )
             mean_loss = mean_loss / mean_divisor
-        return mean_loss**0.5 if self.root else mean_loss
+        return _root(mean_loss) if self.root else mean_loss
 
     def format(self, score: float, digits: int = 3) -> str:
         return f"{number(100 * score, digits)}%" if self.percent else number(score, digits)

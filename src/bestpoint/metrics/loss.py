@@ -66,7 +66,7 @@ class Loss:
 
     def probe_domains(self) -> tuple[Domain, Domain]:
         """The domains of y and of c, from where the loss is undefined or beats a perfect prediction."""
-        y, c = np.array([[1.0, 1], [0, 1], [-2, 1], [1, 0], [1, -2]]).T
+        y, c = np.array([[0.5, 0.5], [0, 0.5], [-2, 0.5], [0.5, 0], [0.5, -2]]).T
         losses = self(y, c)
         valid = np.isfinite(losses) & ~((losses < 0) & (losses[0] == 0))
         domains = [[Domain.POSITIVE, Domain.NONZERO], [Domain.NONNEGATIVE, Domain.REAL]]
@@ -88,6 +88,21 @@ class Opaque:
         return losses.reshape(y.shape)
 
 
+def _require_rowwise(program: Program) -> None:
+    """Rows are scored in blocks and in any order, so no row's loss may depend on another."""
+    y, c = np.array([0.3, 0.6, 0.9]), np.array([0.5, 0.2, 0.8])
+    try:
+        together, apart = program(y=y, c=c)[:2], program(y=y[:2], c=c[:2])
+    except MetricError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise MetricError(
+            f"A loss takes two arrays, (y, c); write np.where for an if. This one failed: {error}"
+        ) from error
+    if not np.allclose(together, apart, rtol=1e-9, atol=0, equal_nan=True):
+        raise MetricError("A row's loss must depend on that row alone. To divide by a mean, give divisor=.")
+
+
 def as_formula(loss: LossLike) -> Expr:
     if isinstance(loss, str):
         formula = parse(loss)
@@ -100,6 +115,8 @@ def as_formula(loss: LossLike) -> Expr:
             formula = const(loss(Y, C))
         except Exception:  # whatever stopped it on symbols, it may well run on arrays
             formula = Expr("call", (Y, C), Opaque(loss))
+    if formula.op == "call":
+        _require_rowwise(Program(formula))
     if variables(formula) != {"y", "c"}:
         raise MetricError("A loss must depend on both the actual y and the prediction c.")
     return as_number(formula)

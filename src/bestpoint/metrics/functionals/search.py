@@ -8,7 +8,6 @@ from bestpoint.errors import NoOptimumError
 from bestpoint.formula import Expr
 from bestpoint.formula.analysis import derivative
 from bestpoint.inputs import Floats
-from bestpoint.kernels.scans import TIE
 from bestpoint.metrics.functionals.paths import best_path, split_by_slope
 from bestpoint.metrics.loss import Loss
 from bestpoint.metrics.roots import find_roots
@@ -17,6 +16,7 @@ from bestpoint.metrics.sample import Sample
 GRID_WORK = 400_000  # losses to spend on one round of a grid, within the bounds below
 GRID_POINTS = (16, 1024)
 PATH_WORK = 50_000_000
+ROUNDING = 4e-15
 OUTWARD = np.array([1e-2, 1, 1e2, 1e6])
 
 
@@ -75,30 +75,38 @@ class Functional:
         first, last = grid[:, :1], grid[:, -1:]
         span = np.maximum(abs(first), abs(last)) + ((first == 0) & (last == 0))
         between = grid[:, 1:] / 2 + grid[:, :-1] / 2 if grid.shape[1] < points else grid[:, :0]
-        outside = [first - span * OUTWARD, first / (1 + OUTWARD), last + span * OUTWARD]
-        low, best, high = _narrow(loss, sample, np.sort(np.hstack([grid, between, *outside])))
+        decades = np.geomspace(1e-9, 0.5, min(points // 4, 128))  # a minimum can lie far below every hit
+        outside = [first - span * OUTWARD, first / (1 + OUTWARD), last * decades, last + span * OUTWARD]
+        low, best, high, level_until = _narrow(loss, sample, np.sort(np.hstack([grid, between, *outside])))
+        middle = np.where(level_until - best > 1e-9 * abs(best), best / 2 + level_until / 2, np.nan)
         if np.isinf(high - low).any():
             raise NoOptimumError(
                 "The loss has no minimum: it keeps falling, or is undefined, far from the data."
             )
         for _ in range(2):
             finer = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, min(points // 2, 65))
-            below, best, above = _narrow(loss, sample, np.sort(np.column_stack([finer, best])))
+            below, best, above, _ = _narrow(loss, sample, np.sort(np.column_stack([finer, best])))
             low, high = np.maximum(low, below), np.minimum(high, above)
         roots = find_roots(lambda at, runs: sample.totals(loss.slope, at, runs), low, high)
-        before, after = sample.totals(loss.value, best), sample.totals(loss.value, roots)
-        return np.where((after <= before + 1e-15 * abs(before)) & ~np.isnan(roots), roots, best)
+        least = sample.totals(loss.value, best)
+        for point in (roots, middle):
+            as_good = sample.totals(loss.value, point) <= least + ROUNDING * abs(least)
+            best = np.where(as_good & ~np.isnan(point), point, best)
+        return best
 
 
-def _narrow(loss: Loss, sample: Sample, grid: Floats) -> tuple[Floats, Floats, Floats]:
-    """The lowest best point in each sorted row of `grid`, between its neighbours."""
+def _narrow(loss: Loss, sample: Sample, grid: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The lowest best point in each sorted row of `grid`, between its neighbours; and how far it ties."""
     runs = np.arange(sample.runs)
     totals = sample.totals(loss.value, grid.ravel(), runs.repeat(grid.shape[1])).reshape(grid.shape)
     totals[np.isnan(totals)] = np.inf
     least = totals.min(axis=1, keepdims=True)
-    best = grid[runs, (totals <= least + 1e-3 * TIE * abs(least)).argmax(axis=1), None]
+    tied = totals <= least + ROUNDING * abs(least)
+    best = grid[runs, tied.argmax(axis=1), None]
+    worse_from = np.where(~tied & (grid > best), grid, np.inf).min(axis=1, keepdims=True)
+    level_until = np.where(grid < worse_from, grid, -np.inf).max(axis=1)
     low = np.where(grid < best, grid, -np.inf).max(axis=1)
-    return low, best[:, 0], np.where(grid > best, grid, np.inf).min(axis=1)
+    return low, best[:, 0], np.where(grid > best, grid, np.inf).min(axis=1), level_until
 
 
 @np.errstate(all="ignore")

@@ -26,11 +26,11 @@ class Link(NamedTuple):
     name: str
 
 
-def _same(values: Any) -> Any:
+def same(values: Any) -> Any:
     return values
 
 
-IDENTITY = Link(_same, _same, "")
+IDENTITY = Link(same, same, "")
 LOG = Link(np.log, np.exp, "log")
 LOG1P = Link(np.log1p, np.expm1, "log1p")
 
