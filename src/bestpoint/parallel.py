@@ -4,10 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-BLOCK = 1 << 16
+import numpy as np
+
+BLOCK = 1 << 17  # rows; in smaller blocks, threads spend their time handing over the interpreter lock
 MOST_THREADS = 4  # past this, memory and the interpreter lock set the pace
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Once it has freed one larger array, glibc keeps freed blocks for reuse instead of mapping them afresh.
+np.empty(6 * BLOCK)
 
 
 def blocks(stop: int, start: int = 0, size: int = BLOCK) -> list[slice]:
@@ -16,7 +21,7 @@ def blocks(stop: int, start: int = 0, size: int = BLOCK) -> list[slice]:
 
 def map_blocks(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` on each item, in order. The threads last for one call, which keeps `fork` safe."""
-    if len(items) < 6:
+    if len(items) < 4:
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 

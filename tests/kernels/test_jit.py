@@ -12,12 +12,13 @@ Y, W, STARTS = (
 CALLS = [
     (scans.quantile_intervals, (Y, W, STARTS, 0.3)),
     (scans.ratio_balances, (Y, W, STARTS)),
-    (scans.most_covered, (Y - 0.2, W, Y + 0.2, W, STARTS)),
+    (scans.most_covered, (Y - 0.2, W, Y + 0.2, W, STARTS, 0.1, 0.0)),
     (monotone.pool_means, (RNG.permutation(Y), W, STARTS)),
     (monotone.heap_quantiles, (RNG.permutation(Y), W, STARTS, 0.7)),
 ]
 
 
 @pytest.mark.parametrize(("kernel", "args"), CALLS, ids=[kernel.loop.__name__ for kernel, _ in CALLS])
+@np.errstate(divide="ignore")
 def test_python_and_numba_give_the_same_bits(kernel, args):
     np.testing.assert_array_equal(kernel.loop(*args), kernel.compile()(*args))

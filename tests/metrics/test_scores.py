@@ -109,8 +109,11 @@ def test_missing_values_are_refused_or_counted(gappy):
 
 @every_metric
 def test_infinity_is_refused_even_where_the_loss_is_bounded(metric):
-    with pytest.raises(ValueError, match="y_pred is infinite"):
-        bp.score(Y, [12, np.inf, 50, 80], metric, missing="skip")
+    for infinity in (np.inf, -np.inf):
+        with pytest.raises(ValueError, match="y_pred is infinite"):
+            bp.score(Y, [12, infinity, 50, 80], metric, missing="skip")
+        with pytest.raises(ValueError, match="y_true is infinite"):
+            bp.score([12, infinity, 50, 80], P, metric)
 
 
 @pytest.mark.parametrize(

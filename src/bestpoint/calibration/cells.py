@@ -119,9 +119,7 @@ def summarise(metric: Metric, rows: Rows, apart: Sequence[Labels] = (), by_fold:
     if binning is None:
         return None
     key = Program(binning.key)
-    keys = map_blocks(
-        lambda part: key(y=rows.y[part], p=rows.p[part]).astype(np.intp), blocks(len(rows), size=1 << 15)
-    )
+    keys = map_blocks(lambda part: key(y=rows.y[part], p=rows.p[part]).astype(np.intp), blocks(len(rows)))
     codes, distinct = dense(np.concatenate(keys))
     columns = [Labels(codes, distinct.tolist()), *(column[rows.index] for column in apart)]
     if by_fold:

@@ -38,7 +38,7 @@ class Members(Law):
         return totals / weight[which]
 
     def landmarks(self) -> Floats:
-        values = self.sample.distinct()
+        values = self.sample.merged()
         steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
         marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
         window = self.task.metric.functional

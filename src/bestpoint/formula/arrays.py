@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bestpoint.formula.tree import ARITY, Expr, fold
+from bestpoint.formula.tree import ARITY, BINARY, UNARY, Expr, fold
+
+ARITHMETIC = {np.square, *(getattr(np, op) for op in UNARY + BINARY)}
+WORTH_REUSING = 4096
 
 
 class Program:
@@ -21,10 +24,12 @@ class Program:
         self._calls: list[tuple[Callable[..., Any], list[int], int]] = []
         self._result = fold(expr, self._place)
         last_use = {arg: slot for _, args, slot in self._calls for arg in args}
-        self._steps = [
-            (call, args, slot, [arg for arg in args if last_use[arg] == slot])
-            for call, args, slot in self._calls
-        ]
+        scratch = {slot for call, _, slot in self._calls if call in ARITHMETIC}
+        self._steps = []
+        for call, args, slot in self._calls:
+            spent = [arg for arg in args if last_use[arg] == slot]
+            spare = next((arg for arg in spent if arg in scratch and call in ARITHMETIC), None)
+            self._steps.append((call, args, slot, spent, spare))
 
     def _place(self, expr: Expr, args: list[int]) -> int:
         key = (expr.op, expr.value, *args)
@@ -46,8 +51,19 @@ class Program:
         slots = self._slots.copy()
         for name, slot in self._inputs.items():
             slots[slot] = values[name]
-        for call, args, slot, spent in self._steps:
-            slots[slot] = call(*[slots[arg] for arg in args])
+        for call, args, slot, spent, spare in self._steps:
+            operands = [slots[arg] for arg in args]
+            if spare is not None and slots[spare].size >= WORTH_REUSING and _fits(slots[spare], operands):
+                slots[slot] = call(*operands, out=slots[spare])
+            else:
+                slots[slot] = call(*operands)
             for arg in spent:
-                slots[arg] = None  # its memory, still in cache, serves the next step
+                slots[arg] = None
         return slots[self._result]
+
+
+def _fits(spare: Any, operands: list[Any]) -> bool:
+    """Whether a finished step's array, which is still in cache, can take the next one's result."""
+    return spare.dtype == np.float64 and all(
+        getattr(operand, "shape", ()) in ((), spare.shape) for operand in operands
+    )

@@ -1,4 +1,7 @@
-"""Scans over consecutive runs of rows. Run k is rows starts[k] to starts[k + 1], sorted by value."""
+"""Scans over consecutive runs of rows. Run k is rows starts[k] to starts[k + 1], sorted by value.
+
+Where a scan keeps a `step`, a single weight stands for equal ones, which spares an array.
+"""
 
 import numpy as np
 
@@ -39,40 +42,54 @@ def quantile_intervals(y: Floats, w: Floats, starts: Ints, tau: float) -> Floats
 
 @kernel
 def ratio_balances(y: Floats, w: Floats, starts: Ints) -> Floats:
-    """The c of each run at which the sum of w * c / y below it meets the sum of w * y / c above it."""
+    """The c of each run at which the sum of w * c / y below it meets the sum of w * y / c above it.
+
+    Rows are counted in from both ends, each from the side that is lighter, until one is left.
+    """
+    step = min(len(w) - 1, 1)
     best = np.empty(len(starts) - 1)
-    above = np.empty(len(y))
     for run in range(len(best)):
-        first, last = starts[run], starts[run + 1] - 1
-        unit = y[(first + last) // 2]
-        above[last] = 0.0
-        for i in range(last, first, -1):
-            above[i - 1] = above[i] + w[i] * (y[i] / unit)
-        below = 0.0
-        best[run] = y[last]
-        for i in range(first, last):
-            below += w[i] * (unit / y[i])
-            if above[i] <= below * (y[i + 1] / unit) ** 2:
-                best[run] = max(y[i], unit * np.sqrt(above[i] / below))
+        low, high = starts[run], starts[run + 1] - 1
+        unit = y[(low + high) // 2]
+        below = above = 0.0
+        while True:
+            least, most = y[low] / unit, y[high] / unit
+            with_low, with_high = below + w[low * step] / least, above + w[high * step] * most
+            if low == high:
                 break
+            if with_low * least * least < with_high:
+                below, low = with_low, low + 1
+            else:
+                above, high = with_high, high - 1
+        best[run] = min(max(y[low], unit * np.sqrt(above / with_low)), unit * np.sqrt(with_high / below))
     return best
 
 
 @kernel
-def most_covered(opens: Floats, open_w: Floats, closes: Floats, close_w: Floats, starts: Ints) -> Floats:
-    """The middle of the lowest stretch that closed intervals cover with the most weight, in each run."""
+def most_covered(
+    opens: Floats, open_w: Floats, closes: Floats, close_w: Floats, starts: Ints, share: float, margin: float
+) -> Floats:
+    """The middle of the lowest stretch that closed intervals cover with the most weight, in each run.
+
+    Each end x lies a further share * |x| + margin out, so one sorted array can serve for both ends.
+    """
+    step = min(len(open_w) - 1, 1)
     best = np.empty(len(starts) - 1)
     for run in range(len(best)):
         closing = starts[run]
         covered = most = 0.0
         for i in range(starts[run], starts[run + 1]):
-            while closes[closing] < opens[i]:
-                covered -= close_w[closing]
+            opening = opens[i] - (share * abs(opens[i]) + margin)
+            while True:
+                end = closes[closing] + (share * abs(closes[closing]) + margin)
+                if end >= opening:
+                    break
+                covered -= close_w[closing * step]
                 closing += 1
-            covered += open_w[i]
+            covered += open_w[i * step]
             if i == starts[run] or covered > most * (1 + 100 * TIE):
                 most = covered
-                best[run] = opens[i] / 2 + closes[closing] / 2
+                best[run] = opening / 2 + end / 2
     return best
 
 

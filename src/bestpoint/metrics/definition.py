@@ -108,6 +108,10 @@ class Metric:
         return self.actuals, self.predictions
 
     @cached_property
+    def exposes_bad_rows(self) -> bool:
+        return self.loss.exposes(self.domains)
+
+    @cached_property
     def terms(self) -> list[Program]:
         """The row values whose weighted means `finish` turns into the score."""
         return [self.loss.value, *([] if self.divisor is None else [Program(self.divisor)])]

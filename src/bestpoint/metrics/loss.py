@@ -15,6 +15,7 @@ from bestpoint.formula.tree import as_number, variables
 from bestpoint.inputs import Domain, Floats
 
 P = variable("p")  # a model's own prediction, which a factor or an offset c corrects
+TRANSPARENT = {"variable", "const", "add", "subtract", "multiply", "divide", "power", "absolute", "maximum"}
 LossLike = str | Expr | Callable[[Any, Any], Any]
 
 
@@ -49,6 +50,16 @@ class Loss:
     def is_opaque(self) -> bool:
         """Whether it calls a Python function, which no file, engine or SQL can hold."""
         return fold(self.formula, lambda branch, args: branch.op == "call" or any(args))
+
+    def exposes(self, domains: tuple[Domain, Domain]) -> bool:
+        """Whether every row outside `domains` has a loss that is not finite, so that a total reveals it."""
+        if any(domain.edge > -np.inf for domain in domains):
+            return False
+        if not fold(self.formula, lambda branch, args: branch.op in TRANSPARENT and all(args)):
+            return False
+        values = np.array([np.nan, -np.inf, np.inf, 0, -2, 0.5, 3])
+        fine = [np.isfinite(values) & (domain.holds_zero | (values != 0)) for domain in domains]
+        return not (np.isfinite(self(values[:, None], values)) & ~np.outer(*fine)).any()
 
     @cached_property
     def of_factor(self) -> "Loss":

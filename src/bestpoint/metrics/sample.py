@@ -49,6 +49,11 @@ class Sample:
     def weights(self) -> Floats:
         return np.ones(len(self.y)) if self.w is None else self.w
 
+    @property
+    def compact_weights(self) -> Floats:
+        """A single weight where all are equal."""
+        return np.ones(1) if self.w is None else self.w
+
     def weighted(self, factors: Floats) -> Floats:
         return factors if self.w is None else factors * self.w
 
@@ -87,17 +92,17 @@ class Sample:
         order += self.starts[:-1, None]
         return self.take(order.ravel(), self.starts)
 
-    def distinct(self) -> "Sample":
-        """Sorted runs in which equal values are one row with their total weight."""
+    def merged(self) -> "Sample":
+        """Sorted runs. If most values are repeats, equal ones become one row with their total weight."""
         ordered = self.sorted()
         fresh = np.append(True, ordered.y[1:] != ordered.y[:-1])
         fresh[self.starts[:-1]] = True
-        if fresh.all():
+        if np.count_nonzero(fresh) > len(fresh) / 4:
             return ordered
         firsts = np.flatnonzero(fresh)
-        return Sample(
-            ordered.y[firsts], np.add.reduceat(ordered.weights, firsts), firsts.searchsorted(self.starts)
-        )
+        sizes = np.diff(firsts, append=len(fresh)).astype(float)
+        weights = sizes if ordered.w is None else np.add.reduceat(ordered.w, firsts)
+        return Sample(ordered.y[firsts], weights, firsts.searchsorted(self.starts))
 
     def totals(self, term: Term, at: Floats, runs: Ints | None = None) -> Floats:
         """The weighted sum of `term` over each run, or each of `runs`, with c set to its entry of `at`."""
@@ -130,6 +135,7 @@ class Sample:
         totals = np.zeros(len(at))
         if len(long):
             pieces = [(k, rows) for k in long for rows in blocks(stops[k], firsts[k])]
+            pieces.sort(key=lambda piece: piece[1].start)  # rows that are read again are still in cache
             with np.errstate(all="ignore"):
                 sums = map_blocks(lambda piece: terms(piece[1], at[piece[0]]).sum(), pieces)
                 np.add.at(totals, [k for k, _ in pieces], sums)

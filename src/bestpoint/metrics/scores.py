@@ -35,6 +35,10 @@ def score_columns(metric: Metric, given: Mapping[str, Any], policy: Policy) -> S
     columns = [numbers(column, name) for name, column in given.items()]
     require_aligned(given)
     require_rows(len(columns[0]), {})
+    if len(columns) == 2 and metric.exposes_bad_rows:  # then ordinary sums are proof enough
+        sums = _sweep(metric, columns, watch=False)[0]
+        if min(sums) > 1 / SAFE and sum(sums) < SAFE:
+            return Score.over(finish(metric, sums), len(columns[0]), {})
     sums, lows, highs = _sweep(metric, columns)
     skipped: dict[str, int] = {}
     if not all(map(Domain.covers, (*metric.domains, Domain.POSITIVE), lows, highs)):
@@ -73,18 +77,19 @@ def finish(metric: Metric, sums: list[float], unit: float = 1.0) -> float:
 
 
 def _sweep(
-    metric: Metric, columns: list[NDArray[Any]], units: tuple[float, ...] = ()
+    metric: Metric, columns: list[NDArray[Any]], units: tuple[float, ...] = (), watch: bool = True
 ) -> tuple[list[float], list[float], list[float]]:
-    """The sums that `finish` takes, and each column's least and greatest value, from one pass in blocks."""
+    """The sums that `finish` takes, and if asked each column's least and greatest value, in one pass."""
 
     @np.errstate(all="ignore")
     def measure(rows: slice) -> tuple[list[float], list[float], list[float]]:
         block = [np.ascontiguousarray(column[rows], dtype=np.float64) for column in columns]
         y, c, *w = map(np.divide, block, units) if units else block
         values = [term(y=y, c=c) for term in metric.terms]
-        sums = [float(np.einsum("i,i", value, w[0]) if w else _sum(value)) for value in values]
+        sums = [float(np.einsum("i,i", value, w[0]) if w else np.einsum("i->", value)) for value in values]
         sums.append(float(_sum(w[0])) if w else len(y))
-        return sums, [float(_least(part)) for part in block], [float(_most(part)) for part in block]
+        watched = block if watch else []
+        return sums, [float(_least(part)) for part in watched], [float(_most(part)) for part in watched]
 
     parts = map_blocks(measure, blocks(len(columns[0])))
     if len(parts) == 1:

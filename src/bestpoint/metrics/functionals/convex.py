@@ -166,7 +166,7 @@ class RatioBalance(Functional):
     def solve(self, loss: Loss, sample: Sample) -> Floats:
         def balance(part: Sample) -> Floats:
             ordered = part.sorted()
-            return ratio_balances(ordered.y, ordered.weights, ordered.starts)
+            return ratio_balances(ordered.y, ordered.compact_weights, ordered.starts)
 
         return sample.by_blocks(balance)
 

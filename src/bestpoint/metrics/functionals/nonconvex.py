@@ -1,8 +1,10 @@
 """Bounded losses, whose totals have many local minima. These find the global one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bestpoint.inputs import Floats, Ints
 from bestpoint.kernels.scans import TIE, most_covered
@@ -21,7 +23,7 @@ class DataPoint(Functional):
         return "the best of the observed values"
 
     def solve(self, loss: Loss, sample: Sample) -> Floats:
-        return sample.by_blocks(lambda part: _branch_and_bound(loss, part.distinct()))
+        return sample.by_blocks(lambda part: _branch_and_bound(loss, part.merged()))
 
     def isotonic(self, loss: Loss, sample: Sample) -> Floats:
         return best_path(loss, sample, np.unique(sample.y))
@@ -34,26 +36,35 @@ def _branch_and_bound(loss: Loss, sample: Sample) -> Floats:
     at least nothing. That bound is tight to second order, so only a few stretches outlive each halving.
     """
     y = sample.y
-    totals, least = np.full(len(y), np.inf), np.full(sample.runs, np.inf)
+    least = np.full(sample.runs, np.inf)
+    tried = []
 
-    def evaluate(rows: Ints, runs: Ints) -> None:
-        totals[rows] = sample.totals(loss.value, y[rows], runs)
-        np.minimum.at(least, runs, totals[rows])
+    def evaluate(rows: Ints, runs: Ints) -> Floats:
+        totals = sample.totals(loss.value, y[rows], runs)
+        np.minimum.at(least, runs, totals)
+        tried.append((runs, y[rows], totals))
+        return totals
 
-    runs, lows, highs = np.arange(sample.runs), sample.starts[:-1], sample.starts[1:] - 1
-    evaluate(np.append(lows, highs), np.tile(runs, 2))
-    while (wide := highs - lows > 1).any():
-        runs, lows, highs = runs[wide], lows[wide], highs[wide]
-        ends = np.append(lows, highs)
-        outside = totals[ends] - sample.range_totals(
-            loss.value, y[ends], np.tile(lows, 2), np.tile(highs + 1, 2)
+    runs, ends = np.arange(sample.runs), np.array([sample.starts[:-1], sample.starts[1:] - 1])
+    totals = evaluate(ends.ravel(), np.tile(runs, 2)).reshape(2, -1)
+    while (wide := (ends[1] - ends[0] > 1) & (y[ends[1]] > y[ends[0]])).any():
+        runs, ends, totals = runs[wide], ends[:, wide], totals[:, wide]
+        inside = sample.range_totals(
+            loss.value, y[ends.ravel()], np.tile(ends[0], 2), np.tile(ends[1] + 1, 2)
         )
-        open_ = outside.reshape(2, -1).min(axis=0) <= least[runs] * (1 + 10 * TIE)
-        runs, lows, highs = runs[open_], lows[open_], highs[open_]
-        middles = (lows + highs) // 2
-        evaluate(middles, runs)
-        runs, lows, highs = np.tile(runs, 2), np.append(lows, middles), np.append(middles, highs)
-    return sample.reduce(np.minimum, np.where(totals <= sample.spread(least) * (1 + TIE), y, np.inf))
+        open_ = (totals - inside.reshape(2, -1)).min(axis=0) <= least[runs] * (1 + 10 * TIE)
+        runs, ends, totals = runs[open_], ends[:, open_], totals[:, open_]
+        middles = ends.sum(axis=0) // 2
+        ends, totals = _halves(ends, middles), _halves(totals, evaluate(middles, runs))
+        runs = np.tile(runs, 2)
+    best = np.full(sample.runs, np.inf)
+    for runs, values, totals in tried:
+        np.minimum.at(best, runs, np.where(totals <= least[runs] * (1 + TIE), values, np.inf))
+    return best
+
+
+def _halves(ends: NDArray[Any], middles: NDArray[Any]) -> NDArray[Any]:
+    return np.array([np.append(ends[0], middles), np.append(middles, ends[1])])
 
 
 @dataclass(frozen=True)
@@ -74,8 +85,10 @@ class Window(Functional):
     def solve(self, loss: Loss, sample: Sample) -> Floats:
         def sweep(part: Sample) -> Floats:  # both ends rise with y, so one sort serves
             ordered = Sample(part.y, part.w, part.starts).sorted()
-            y, reach, weights = ordered.y, self.reach(ordered.y), ordered.weights
-            return most_covered(y - reach, weights, y + reach, weights, part.starts)
+            ends = (ordered.y, ordered.compact_weights)
+            return most_covered(
+                *ends, *ends, part.starts, self.relative * (1 + TIE), self.absolute * (1 + TIE)
+            )
 
         return sample.by_blocks(sweep)
 
@@ -100,4 +113,6 @@ def _sweep(sample: Sample, centres: Floats, reach: Floats) -> Floats:
     opens, closes = (
         Sample(ends, sample.w, sample.starts).sorted() for ends in (centres - reach, centres + reach)
     )
-    return most_covered(opens.y, opens.weights, closes.y, closes.weights, sample.starts)
+    return most_covered(
+        opens.y, opens.compact_weights, closes.y, closes.compact_weights, sample.starts, 0.0, 0.0
+    )
