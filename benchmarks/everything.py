@@ -65,7 +65,7 @@ def inputs(count):
 def ours(metric, y, p, w):
     options = {"sample_weight": w, "zeros": "skip"}
     calibrator = cache(
-        lambda: bp.calibrate(y, p, metric, method="curve" if len(y) < 10**6 else "auto", **options)
+        lambda: bp.calibrate(y, p, metric, method="curve", **options)
     )
     return {
         "score": lambda: bp.score(y, p, metric, **options),
@@ -94,11 +94,15 @@ def own_peers(metric, y, p, w):
     formula = compile(metric.formula.replace("^", "**"), metric.name, "eval")
     functional, peers = metric.functional, {}
 
+    has_zeros = not np.asarray(y).all()
+
     def plain(c):
         return eval(formula, NUMPY, {"y": y, "c": c})
 
     def weights():
         tilt = np.asarray(y) ** functional.beta if functional.beta else None
+        if has_zeros:
+            tilt[y == 0] = 0
         return tilt if w is None else w if tilt is None else tilt * w
 
     scorer = SCORERS.get(metric.name.lower())

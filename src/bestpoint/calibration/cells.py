@@ -56,14 +56,14 @@ class Binning(NamedTuple):
 
 
 def choose_binning(metric: Metric, sample: Rows, size_bins: int = SIZE_BINS) -> Binning | None:
-    """Bins of the prediction and the error, on a log scale or the natural one; None if both hide errors."""
+    """Bins of the prediction and the error, on a log scale or the natural one; None if all hide errors."""
     if not metric.loss.slope(y=sample.y, c=sample.p).any():  # a hit rate would count whole cells
         return None
     sizes = abs(np.append(sample.y, sample.p))
     unit = float(np.quantile(sizes[sizes > 0], 0.01)) if sizes.any() else 1.0
-    for by_ratio in (True, False):
+    for by_ratio, error_bins in ((True, ERROR_BINS), (False, ERROR_BINS), (True, 4 * ERROR_BINS)):
         size, actual = (_asinh(x * (100 / unit)) if by_ratio else x / unit for x in (P, Y))
-        key = _key(size, actual, sample.y, sample.p, size_bins)
+        key = _key(size, actual, sample.y, sample.p, size_bins, error_bins)
         if _is_faithful(metric, sample, key):
             return Binning(key, by_ratio)
     return None
@@ -81,7 +81,7 @@ def _is_faithful(metric: Metric, sample: Rows, key: Expr) -> bool:
     return True
 
 
-def _key(size: Expr, actual: Expr, y: Floats, p: Floats, size_bins: int) -> Expr:
+def _key(size: Expr, actual: Expr, y: Floats, p: Floats, size_bins: int, error_bins: int) -> Expr:
     """Bins are narrow where rows are many, and widen in the tails. Zero actuals get cells of their own."""
     x, u = Program(size)(p=p), Program(actual)(y=y)
     same_sign = (y * np.sign(p) > 0) if np.mean(y * np.sign(p) > 0) > 0.9 else slice(None)
@@ -91,7 +91,7 @@ def _key(size: Expr, actual: Expr, y: Floats, p: Floats, size_bins: int) -> Expr
     errors = (u - slope * x)[np.argsort(x)]
     # Neighbours' differences give the noise apart from any bias, which could be far larger.
     size_place = _place(size, np.median(x), _typical(x - np.median(x)), size_bins)
-    error_place = _place(actual - slope * size, np.median(errors), _typical(np.diff(errors)), ERROR_BINS)
+    error_place = _place(actual - slope * size, np.median(errors), _typical(np.diff(errors)), error_bins)
     size_reach = REACH * size_bins // SIZE_BINS
     size_bin = node("floor", node("clip", size_place, -size_reach, size_reach))
     within = node("sign", Y) * (2 * REACH + 1) + node("clip", error_place, -REACH, REACH)

@@ -11,6 +11,7 @@ from bestpoint.inputs import Floats, Ints, Labels, cross
 from bestpoint.kernels.trees import sum_trees
 from bestpoint.parallel import blocks, map_blocks
 
+GRID = 4096
 LABEL_KINDS = ("text", "number", "boolean", "date")
 
 
@@ -45,7 +46,27 @@ class Interp:
         return count == 1
 
     def __call__(self, x: Floats) -> Floats:
-        return np.interp(x, self.xs, self.ys)
+        x = np.minimum(np.maximum(x, self.xs[0]), self.xs[-1])
+        at = self._segments(x)
+        widths, rises = self._steps
+        return self.ys[at] + (x - self.xs[at]) / widths[at] * rises[at]
+
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats]:
+        return np.append(self.xs[1:] - self.xs[:-1], 1), np.append(self.ys[1:] - self.ys[:-1], 0)
+
+    @np.errstate(all="ignore")
+    def _segments(self, x: Floats) -> Ints:
+        """The last point at or before each x. Among many rows, an even grid spares most binary searches."""
+        if np.size(x) < GRID or len(self.xs) == 1:
+            return self.xs.searchsorted(x, side="right") - 1
+        density = (GRID - 1) / (self.xs[-1] - self.xs[0])
+        points, rows = (((values - self.xs[0]) * density).astype(np.intp) for values in (self.xs, x))
+        counts = np.bincount(points.clip(0, GRID), minlength=GRID + 1)
+        at = np.where(counts, -1, counts.cumsum() - 1).take(rows, mode="clip")
+        unsure = np.nonzero(at < 0)
+        at[unsure] = self.xs.searchsorted(x[unsure], side="right") - 1
+        return at
 
 
 @dataclass(frozen=True, eq=False)

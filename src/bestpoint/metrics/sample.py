@@ -106,6 +106,9 @@ class Sample:
 
     def totals(self, term: Term, at: Floats, runs: Ints | None = None) -> Floats:
         """The weighted sum of `term` over each run, or each of `runs`, with c set to its entry of `at`."""
+        if runs is None and self.runs == len(self.y):
+            with np.errstate(all="ignore"):
+                return self.weighted(term(y=self.y, p=self.p, c=at))
         if runs is None:
             return self.range_totals(term, at, self.starts[:-1], self.starts[1:])
         return self.range_totals(term, at, self.starts[runs], self.starts[runs + 1])
@@ -137,7 +140,8 @@ class Sample:
             pieces = [(k, rows) for k in long for rows in blocks(stops[k], firsts[k])]
             pieces.sort(key=lambda piece: piece[1].start)  # rows that are read again are still in cache
             with np.errstate(all="ignore"):
-                sums = map_blocks(lambda piece: terms(piece[1], at[piece[0]]).sum(), pieces)
+                each = map_blocks if sizes[long].sum() > 4 * BLOCK else map  # threads must earn their start
+                sums = list(each(lambda piece: terms(piece[1], at[piece[0]]).sum(), pieces))
                 np.add.at(totals, [k for k, _ in pieces], sums)
         if len(short):
             totals[short] = np.concatenate(map_blocks(sum_batch, _batches(sizes[short].cumsum())))

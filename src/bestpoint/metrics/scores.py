@@ -45,7 +45,7 @@ def score_columns(metric: Metric, given: Mapping[str, Any], policy: Policy) -> S
         rules = pair_rules(list(given), metric.domains, metric.label, policy)
         kept, skipped = screen(dict(zip(given, columns, strict=True)), rules)
         if skipped:
-            columns = [column[kept] for column in columns]
+            columns = [column.compress(kept) for column in columns]
             sums, lows, highs = _sweep(metric, columns)
     unit, weight_unit = safe_units(
         metric, max(highs[0], highs[1], -lows[0], -lows[1]), highs[-1] if highs[2:] else 1
