@@ -8,27 +8,31 @@ import numpy as np
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Starting Numba takes half a second, in which Python gets through about this many elements.
+# Starting Numba takes half a second, in which Python gets through about this many steps.
 INTERPRETED_IN_ALL = 500_000
 INTERPRETED_AT_ONCE = 15_000
 
 
+def _largest(*args: Any) -> int:
+    return max(getattr(arg, "size", 0) for arg in args)
+
+
 class kernel(Generic[P, R]):
-    """A loop that Python runs while the work is small, and Numba from then on.
+    """A loop that Python runs while the work is small, and Numba from then on. `steps` counts a call's work.
 
     Kernels are serial and release the interpreter lock: Numba's own threading is unsafe under either
     threads or fork, whichever layer is installed.
     """
 
-    def __init__(self, loop: Callable[P, R]) -> None:
-        self.loop = loop
+    def __init__(self, loop: Callable[P, R], steps: Callable[..., int] = _largest) -> None:
+        self.loop, self._steps = loop, steps
         self.__doc__ = loop.__doc__
         self._compiled: Callable[P, R] | None = None
         self._interpreted = 0
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._compiled is None:
-            size = max(getattr(arg, "size", 0) for arg in args)
+            size = self._steps(*args)
             self._interpreted += size
             if size <= INTERPRETED_AT_ONCE and self._interpreted <= INTERPRETED_IN_ALL:
                 with np.errstate(all="ignore"):

@@ -6,8 +6,7 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.kernels.jit import kernel
 
 
-@kernel
-def sum_trees(
+def _sum_trees(
     x: Floats, depth: int, roots: Ints, children: Ints, features: Ints, gaps_right: Ints, values: Floats
 ) -> Floats:
     """The output of a `Forest` for each row of `x`. Rows step together, so no branch is mispredicted."""
@@ -25,3 +24,6 @@ def sum_trees(
         for i in range(len(x)):
             totals[i] += values[at[i]]
     return totals
+
+
+sum_trees = kernel(_sum_trees, steps=lambda x, depth, roots, *_: len(x) * depth * len(roots))
