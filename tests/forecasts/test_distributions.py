@@ -196,3 +196,9 @@ def test_parameters_that_could_pair_in_two_ways_are_refused():
     law = stats.lognorm(pd.Series([0.3, 0.4]), scale=pd.Series([1, 2], index=[1, 0]))
     with pytest.raises(bp.BestpointError, match="different indexes"):
         bp.optimum(law, "mape")
+
+
+def test_a_bounded_loss_is_finite_under_a_heavy_discrete_tail():
+    law, counts = stats.zipf(1.5), np.arange(1, 10**6)
+    expected = law.pmf(counts) @ (2 * abs(counts - 2) / (counts + 2)) + 2 * law.sf(counts[-1])
+    assert bp.expected_loss(law, "smape", at=2) == pytest.approx(expected, rel=1e-5)

@@ -120,7 +120,7 @@ class Fix:
         def read(branch: Expr, args: list[Expr]) -> Expr:
             return (
                 branch.value.stored() if branch.op == "call" else Expr(branch.op, tuple(args), branch.value)
-            )  # type: ignore[no-any-return]
+            )
 
         return fold(self.formula if part is None else part, read)
 

@@ -128,7 +128,7 @@ def _originals(y: Floats, p: Floats) -> Ints:
     fresh = np.append(True, (y[1:] != y[:-1]) | (p[1:] != p[:-1]))
     distinct = np.count_nonzero(fresh)
     if distinct < len(y) and min(len(np.unique(column[fresh])) for column in (y, p)) > max(3, 0.7 * distinct):
-        return fresh.cumsum() - 1
+        return np.cumsum(fresh, dtype=np.intp) - 1
     return np.arange(len(y))
 
 

@@ -61,13 +61,16 @@ class Lattice(Law):
     def _reaches(self, term: Term, at: Floats, which: Ints) -> Ints:
         """The first of `REACHES` past which neither mass nor `term` counts; -1 if the sum diverges."""
         y, masses = self._masses(np.append(-REACHES, REACHES), which)
-        sizes = np.array([masses, np.where(masses > 0, masses * abs(term(y=y, c=at)), 0)])
+        terms = np.where(masses > 0, abs(term(y=y, c=at)), 0)
+        sizes = np.array([masses, masses * terms])
         sizes *= np.tile(REACHES, 2)[:, None]
         shares = np.nan_to_num(sizes / sizes.max(axis=1, keepdims=True)).max(axis=0)
         far = (masses < FAINT) | (np.tile(REACHES, 2) == REACHES[-1])[:, None]
-        diverges = (far & (shares > STRAY) & (sizes[1] > NOTHING)).any(axis=0) | ~np.isfinite(sizes).all(
-            axis=(0, 1)
-        )
+        near = np.tile(REACHES, 2) <= EVERY_POINT
+        grows = terms > 2 * terms[near].max(axis=0)  # a bounded term converges as the masses do
+        diverges = (far & grows & (shares > STRAY) & (sizes[1] > NOTHING)).any(axis=0) | ~np.isfinite(
+            sizes
+        ).all(axis=(0, 1))
         counts = (shares > NEGLIGIBLE).reshape(2, len(REACHES), -1).any(axis=0)
         last = (counts * np.arange(len(REACHES))[:, None]).max(axis=0)
         return np.where(diverges, -1, np.minimum(last + 1, len(REACHES) - 1))

@@ -49,7 +49,7 @@ class Interp:
         x = np.minimum(np.maximum(x, self.xs[0]), self.xs[-1])
         at = self._segments(x)
         widths, rises = self._steps
-        return self.ys[at] + (x - self.xs[at]) / widths[at] * rises[at]
+        return self.ys[at] + (x - self.xs[at]) / widths[at] * rises[at]  # type: ignore[no-any-return]
 
     @cached_property
     def _steps(self) -> tuple[Floats, Floats]:
@@ -66,7 +66,7 @@ class Interp:
         at = np.where(counts, -1, counts.cumsum() - 1).take(rows, mode="clip")
         unsure = np.nonzero(at < 0)
         at[unsure] = self.xs.searchsorted(x[unsure], side="right") - 1
-        return at
+        return at  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,5 +8,7 @@ def require(library: str) -> Any:
     try:
         return import_module(library)
     except ModuleNotFoundError as error:
-        advice = f"{library} is not installed. Get it with: pip install 'bestpoint[{library}]'"
+        advice = (
+            f"{library} is not installed. Add the extra bestpoint[{library}], or run: pip install {library}"
+        )
         raise ModuleNotFoundError(advice, name=library) from error
