@@ -136,6 +136,24 @@ def plan(folder):
         row(method, f"{bp.score(future['y'], fixed, 'mape'):.2%}")
 
 
+def false_gains():
+    """Generated predictions that are already optimal: exp(shift * sigma^2) times the median."""
+    shifts = {"mape": -1, "rmspe": -1.5, "mae": 0, "rmse": 0.5, "mre": 1}
+    header("rows", "gain claimed", "with `time`")
+    for count in (30, 300, 3000):
+        rng, claims = np.random.default_rng(count), []
+        for metric in [*shifts] * 200:
+            median = rng.lognormal(3, 0.7, count)
+            y, best = median * rng.lognormal(0, 0.5, count), median * np.exp(shifts[metric] * 0.5**2)
+            claims.append(
+                [
+                    bp.calibrate(y, best, metric, time=time).summary.changed
+                    for time in (None, np.arange(count))
+                ]
+            )
+        row(f"{count:,}", *(f"{share:.1%}" for share in np.mean(claims, axis=0)))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -144,3 +162,4 @@ if __name__ == "__main__":
     tabular(arguments.folder, arguments.methods)
     m3(arguments.folder)
     plan(arguments.folder)
+    false_gains()

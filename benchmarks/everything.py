@@ -5,7 +5,7 @@ A cell gives bestpoint's time and its speed-up over the peer. docs/benchmarks.md
 
 import sys
 import warnings
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,15 +64,13 @@ def inputs(count):
 
 def ours(metric, y, p, w):
     options = {"sample_weight": w, "zeros": "skip"}
-    calibrator = cache(
-        lambda: bp.calibrate(y, p, metric, method="curve", **options)
-    )
+    calibrator = bp.calibrate(y, p, metric, method="curve", **options)
     return {
         "score": lambda: bp.score(y, p, metric, **options),
         "optimum": lambda: bp.optimum(y, metric, **options),
         "isotonic": lambda: bp.isotonic(y, p, metric, **options),
         "calibrate": lambda: bp.calibrate(y, p, metric, **options),
-        "predict": lambda: calibrator().predict(p),
+        "predict": lambda: calibrator.predict(p),
         "diagnose": lambda: bp.diagnose(y, p, metric, **options).miscalibration,
     }
 
@@ -80,11 +78,11 @@ def ours(metric, y, p, w):
 def general_peers(y, p, w):
     """The same for every metric: the work under squared error, which is all that the peers offer."""
     model = IsotonicRegression(out_of_bounds="clip")
-    fitted = cache(lambda: IsotonicRegression().fit(p, y, w))
+    fitted = IsotonicRegression().fit(p, y, w)
     return {
         "isotonic": lambda: model.fit(p, y, w).predict(p),
         "calibrate": lambda: (cross_val_predict(model, p, y, cv=4), model.fit(p, y, w)),
-        "predict": lambda: fitted().predict(p),
+        "predict": lambda: fitted.predict(p),
         "diagnose": lambda: scoring.decompose(y, p, w, scoring_function=scoring.SquaredError()),
     }
 
