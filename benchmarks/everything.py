@@ -1,4 +1,6 @@
-"""Every metric and kind of input through every job, beside its peer: python -m benchmarks.everything [ROWS ...]
+"""Every metric and kind of input through every job, beside its peer.
+
+    python -m benchmarks.everything [ROWS ...]
 
 A cell gives bestpoint's time and its speed-up over the peer. docs/benchmarks.md names the peers.
 """

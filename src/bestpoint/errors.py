@@ -10,7 +10,7 @@ class InputError(BestpointError):
 
 
 class RowError(InputError):
-    """Some rows of one argument cannot be used. The parts stay apart so that a file reader can reword them."""
+    """Some rows of one argument cannot be used. The parts stay apart for a file reader to reword."""
 
     def __init__(self, column: str, problem: str, count: int, row: int | None, advice: str) -> None:
         super().__init__(column, problem, count, row, advice)
