@@ -27,7 +27,7 @@ class Engine(NamedTuple):
 def cluster():
     from distributed import Client, LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": None}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         Client(local, set_as_default=False) as client,

@@ -60,6 +60,7 @@ class Booster:
 def boost(features: Features, rows: Rows, target: Floats, size: Size) -> Booster:
     """Fit `target` less its mean."""
     from sklearn.ensemble import HistGradientBoostingRegressor
+    from threadpoolctl import threadpool_limits
 
     target, weights = target - rows.mean(target), rows.w / rows.w.mean()
     columns, means = [rows.p], {}
@@ -82,7 +83,10 @@ def boost(features: Features, rows: Rows, target: Floats, size: Size) -> Booster
         max_bins=127,
         early_stopping=False,
         random_state=len(rows),
-    ).fit(np.column_stack(columns), target, sample_weight=None if np.ptp(weights) == 0 else weights)
+    )
+    # OpenMP threads gain little on so few rows, crawl on a busy machine, and can hang a forked child.
+    with threadpool_limits(1, user_api="openmp"):
+        model.fit(np.column_stack(columns), target, sample_weight=None if np.ptp(weights) == 0 else weights)
     return Booster(features, means, as_forest(model))
 
 
