@@ -1,5 +1,6 @@
 """The rows that a calibrator learns from, and their folds."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -93,7 +94,7 @@ class Rows:
         count as one in standard errors.
         """
         rng = np.random.default_rng(0)
-        order = np.argsort(self.y / 4 + self.p / (4 * np.e))
+        order = np.argsort(self.y / 4 + self.p / (4 * math.e))
         if not self.are_cells:
             originals = np.empty(len(self), dtype=np.intp)
             originals[order] = _originals(self.y[order], self.p[order])
