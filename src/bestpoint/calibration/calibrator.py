@@ -39,8 +39,8 @@ class Calibrator:
         if len(p) and not is_clean(p, Domain.REAL):
             rules = Policy().rules({"y_pred": Domain.REAL}, None, "")
             screen({"y_pred": p}, [rule._replace(advice="Calibrate the other rows only.") for rule in rules])
-        by_group = self._pick(groups, "groups", "group", self.columns.groups, self._reads("group"))
-        by_feature = self._pick(X, "X", "x", self.columns.features, self._reads("text", "number"))
+        by_group = self._pick(groups, "groups", "group")
+        by_feature = self._pick(X, "X", "x")
         require_aligned({"y_pred": y_pred, **by_group, **by_feature})
         text = self.columns.text_features
         values = as_variables(
@@ -81,18 +81,19 @@ class Calibrator:
         return Program(self.formula)
 
     @cached_property
-    def _kinds(self) -> set[str]:
-        return {name.partition(":")[0] for name in variables(self.formula)}
+    def arguments(self) -> dict[str, tuple[str, ...]]:
+        """The keywords that `predict` needs, with their columns."""
+        used = variables(self.formula)
+        return {
+            keyword: tuple(names.values())
+            for keyword, names in self.columns.variables.items()
+            if not used.isdisjoint(names)
+        }
 
-    def _reads(self, *kinds: str) -> bool:
-        return not self._kinds.isdisjoint(kinds)
-
-    @staticmethod
-    def _pick(
-        given: Any, argument: str, stem: str, names: tuple[str, ...], needed: bool
-    ) -> Mapping[str, Any]:
+    def _pick(self, given: Any, argument: str, stem: str) -> Mapping[str, Any]:
         """The fitted columns from `given`: by name, or by position where either side had no names."""
-        if not needed:
+        names = self.arguments.get(argument)
+        if names is None:
             return {}
         columns = table(given, stem)
         if columns.keys() >= set(names):

@@ -22,6 +22,12 @@ class Columns:
     features: tuple[str, ...] = ()
     text_features: tuple[str, ...] = ()
 
+    @property
+    def variables(self) -> dict[str, dict[str, str]]:
+        """Under each keyword of `predict`, the formula's variables with the columns that they stand for."""
+        features = {feature_variable(name, name in self.text_features): name for name in self.features}
+        return {"groups": {group_variable(name): name for name in self.groups}, "X": features}
+
 
 def group_variable(name: str) -> str:
     return f"group:{name}"

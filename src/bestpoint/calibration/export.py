@@ -8,13 +8,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.calibration.calibrator import Calibrator
-from bestpoint.calibration.columns import LARGEST, Columns, feature_variable, group_variable
+from bestpoint.calibration.columns import LARGEST
 from bestpoint.engines import column_names
 from bestpoint.engines.frames import Computed, derive, require_numbers
 from bestpoint.errors import InputError, StorageError
 from bestpoint.formula import Expr, node, sql, substitute, variable, where
 from bestpoint.formula.dialects import DIALECTS
-from bestpoint.formula.tree import variables
 from bestpoint.inputs import Floats, floats, table
 
 RESULT = "calibrated"
@@ -30,7 +29,7 @@ def transform(calibrator: Calibrator, data: Any, column: str | None) -> Any:
     ignores_case = frame.implementation.is_duckdb() or frame.implementation.is_spark_like()
     if RESULT in (map(str.lower, schema) if ignores_case else schema):
         raise InputError(f"The frame already has a column {RESULT!r}. Rename or drop it first.")
-    arguments = _arguments(calibrator)
+    arguments = calibrator.arguments
     inputs = list(dict.fromkeys([forecast, *(name for names in arguments.values() for name in names)]))
     apply = partial(_apply, calibrator, forecast, arguments)
     if isinstance(frame, nw.DataFrame):
@@ -58,22 +57,6 @@ def _forecast(calibrator: Calibrator, column: str | None) -> str:
     return forecast
 
 
-def _variables(columns: Columns) -> dict[str, dict[str, str]]:
-    """Under each keyword of `predict`, the formula's variables with the columns that they stand for."""
-    features = {feature_variable(name, name in columns.text_features): name for name in columns.features}
-    return {"groups": {group_variable(name): name for name in columns.groups}, "X": features}
-
-
-def _arguments(calibrator: Calibrator) -> dict[str, tuple[str, ...]]:
-    """The columns that `predict` needs."""
-    used = variables(calibrator.formula)
-    return {
-        keyword: tuple(names.values())
-        for keyword, names in _variables(calibrator.columns).items()
-        if not used.isdisjoint(names)
-    }
-
-
 def _apply(
     calibrator: Calibrator, forecast: str, arguments: Mapping[str, tuple[str, ...]], columns: Any
 ) -> Floats:
@@ -89,7 +72,7 @@ def _formula(calibrator: Calibrator, forecast: str) -> Expr:
     p = variable(forecast)
     columns = {
         known: variable(name)
-        for names in _variables(calibrator.columns).values()
+        for names in calibrator.columns.variables.values()
         for known, name in names.items()
     }
     value = substitute(calibrator.formula, p=p, **columns)

@@ -1,11 +1,12 @@
 """Limits on a fix: on the bias of its total, and on how far a few rows or old rows may pull it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from bestpoint.calibration.fix import FACTORS, OFFSETS, Fix
-from bestpoint.calibration.judging import Judge
+from bestpoint.calibration.judging import Gain, Judge
 from bestpoint.calibration.rows import Rows
 from bestpoint.calibration.selection import Stage
 from bestpoint.errors import InputError
@@ -17,8 +18,8 @@ from bestpoint.wording import percent
 FEW = 0.005  # the share of rows that counts as a few
 BEARABLE = 1.005  # how much worse a fix may make the score of all other rows
 CLEAR, MATERIAL = 2.0, 0.04  # a harm of this many standard errors, and this share of the loss
-STRENGTHS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0)
-TILTS = (0.0, 0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.15, 0.2, 0.3, 0.45)
+STRENGTHS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0)
+TILTS = (0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.15, 0.2, 0.3, 0.45)
 
 
 def tempered(metric: Metric, stage: Stage, rows: Rows, fix: Fix) -> list[Fix]:
@@ -40,31 +41,41 @@ def resist_few_rows(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
     worst = worst[np.argsort(-before[worst])]
     others = np.ones(len(rows), dtype=bool)
     others[worst[rows.counts[worst].cumsum() <= few]] = False
-    for strength in STRENGTHS:
-        remark = "It is weakened, because a few rows own much of the loss and may not recur."
-        weakened = fix.damped(strength, remark) if strength < 1 else fix
+
+    def is_bearable(weakened: Fix) -> bool:
         after = judge.losses(weakened(rows))
         # A fix that follows a drift loses on the rows as a whole, and the few are not to blame for that.
         if not rows.mean(after) < rows.mean(before):
-            break
-        if rows.mean(after * others) <= rows.mean(before * others) * BEARABLE ** (2 if metric.root else 1):
-            break
-    return [weakened]
+            return True
+        return rows.mean(after * others) <= rows.mean(before * others) * BEARABLE ** (2 if metric.root else 1)
+
+    if is_bearable(fix):
+        return [fix]
+    return [_weakened(fix, is_bearable, "a few rows own much of the loss and may not recur")]
 
 
 def resist_drift(metric: Metric, rows: Rows, fix: Fix) -> list[Fix]:
     """Weaken a fix until it no longer clearly harms the latest time block."""
     judge = Judge(metric, rows[rows.fold == rows.fold.max()])
     before = judge.losses(fix.damped(0)(judge.rows))
-    for strength in STRENGTHS:
-        remark = "It is weakened, because the latest rows no longer show the bias."
-        weakened = fix.damped(strength, remark) if strength < 1 else fix
-        harm = judge.gain(judge.losses(weakened(judge.rows)), before)
-        if strength == 1 and not (harm.exceeds(CLEAR) and harm.size > MATERIAL * judge.rows.mean(before)):
-            break
-        if not harm.exceeds(0.5):
-            break
-    return [weakened]
+
+    def harm(weakened: Fix) -> Gain:
+        return judge.gain(judge.losses(weakened(judge.rows)), before)
+
+    whole = harm(fix)
+    if not (whole.exceeds(CLEAR) and whole.size > MATERIAL * judge.rows.mean(before)):
+        return [fix]
+    return [
+        _weakened(
+            fix, lambda weaker: not harm(weaker).exceeds(0.5), "the latest rows no longer show the bias"
+        )
+    ]
+
+
+def _weakened(fix: Fix, is_safe: Callable[[Fix], bool], reason: str) -> Fix:
+    """The strongest part of `fix` that is safe, or else none of it."""
+    options = [fix.damped(strength, f"It is weakened, because {reason}.") for strength in STRENGTHS]
+    return next(filter(is_safe, options), options[-1])
 
 
 def bound_total(
@@ -85,17 +96,14 @@ def bound_total(
         fix = replace(fix, change=None)
     remark = f"The total is held within {percent(max_bias)} of the actual total."
     pivot = float(np.median(abs(rows.p))) or 1.0
-    bends = [((abs(fix.base) + pivot / 100) / pivot) ** tilt for tilt in TILTS[1:]]
+    bends = [((abs(fix.base) + pivot / 100) / pivot) ** tilt for tilt in TILTS]
     shapes = [fix, *(fix.then(bend) for bend in bends if may_bend and fix.family is FACTORS)]
     fixes = [moved for shape in shapes if (moved := _moved(shape, rows, target, remark))]
     if not fixes:
-        fixes = [
-            moved
-            for moved in [_moved(replace(fix, family=OFFSETS, change=None), rows, target, remark)]
-            if moved
-        ]
-    if not fixes:
-        raise InputError(f"No fix within the domain of {metric.label} brings the total within max_bias.")
+        shifted = _moved(replace(fix, family=OFFSETS, change=None), rows, target, remark)
+        if shifted is None:
+            raise InputError(f"No fix within the domain of {metric.label} brings the total within max_bias.")
+        return [shifted]
     judge = Judge(metric, rows)
     return [min(fixes, key=lambda moved: rows.mean(judge.losses(moved(rows))))]
 
