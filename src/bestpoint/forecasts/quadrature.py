@@ -15,7 +15,7 @@ MAX_DEPTH = 45
 MAX_PANELS = 20_000  # for each integral; past this, only noise is being resolved
 
 # Lobatto's nodes reach the ends of a panel, so no jump hides there. They stop just short of a cut.
-NODES = np.r_[-1 + 1e-9, legendre.Legendre.basis(8).deriv().roots(), 1 - 1e-9]
+NODES = np.r_[-1 + 1e-9, legendre.Legendre.basis(8).deriv().roots().real, 1 - 1e-9]
 SHARES = np.linalg.inv(legendre.legvander(NODES, 8))[[0, -2, -1]]  # to the mean, and the top coefficients
 
 Curve = Callable[[Floats, Ints], tuple[Floats, Floats]]  # (t, law) -> the outcome there, and the density of t
