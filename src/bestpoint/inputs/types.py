@@ -1,0 +1,37 @@
+"""The types of the public arguments.
+
+They are structural, so they need no dataframe library, and they admit pandas, Polars, Arrow, xarray and
+torch whether or not those ship type hints.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+
+class SupportsArray(Protocol):
+    """An array, series or tensor of any library."""
+
+    def __array__(self) -> Any: ...
+
+
+class SupportsColumns(Protocol):
+    """A dataframe or table of any library, in memory or lazy."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+#: One value for each row: a list, array, series or tensor. With two dimensions, several values for each row.
+Values: TypeAlias = SupportsArray | Collection[Any]
+
+#: A dataframe of pandas, Polars, Arrow, DuckDB, Dask or Spark, or a mapping from names to columns.
+Frame: TypeAlias = SupportsColumns | Mapping[Any, Any]
+
+#: Values, or the name of a column of the frame that is given as `data`.
+Column: TypeAlias = Values | str | int
+
+#: One column, a list of columns or of their names, a frame, or an array with two dimensions.
+Columns: TypeAlias = Column | Sequence[Column] | Frame
+
+#: For a function that returns the kind of frame that it was given.
+FrameT = TypeVar("FrameT", bound=SupportsColumns)
