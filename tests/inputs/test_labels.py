@@ -57,7 +57,7 @@ def test_numbers_held_as_text_keep_their_order_in_time():
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [([1, None], "missing"), ([1, "a"], "order"), (["Jan 2026", "Feb 2026"], "Convert")],
+    [([1, None], "missing"), ([1, "a"], "order"), (["soon", "late"], "order")],
 )
 def test_time_that_cannot_be_ordered_is_refused(values, message):
     with pytest.raises(ValueError, match=message):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.files.dates import read_times
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.quantities import Quantities
 from bestpoint.files.table import Frame, Table, cell_error
+from bestpoint.inputs import read_times
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,16 @@ def _time(table: Table, names: Sequence[str], options: ReadOptions, quantities: 
     text = pl.concat_str(parts, separator=" ")
     text = text.alias(time_name(names).strip())
     if not table.streamed:
-        return pl.lit(read_times(quantities.in_data_rows(table.column(text)), options.dates))
+        return pl.lit(_times(quantities.in_data_rows(table.column(text)), options.dates))
     distinct = table.column(text.unique()).sort()
     try:
-        return text.replace_strict(distinct, read_times(distinct, options.dates))
+        return text.replace_strict(distinct, _times(distinct, options.dates))
     except RowError as error:  # its count and position are among the distinct values, so they are left out
         problem = error.problem.removesuffix(",")
         raise InputError(f'{table.name}: column "{error.column}" {problem}. {error.advice}') from None
+
+
+def _times(text: pl.Series, dates: str | None) -> pl.Series:
+    times = read_times(text, text.name, dates=dates)
+    values = pl.Series(times.values, nan_to_null=True)
+    return (values * 86_400e6).round().cast(pl.Int64).cast(pl.Datetime("us")) if times.is_date else values

@@ -2,7 +2,6 @@
 
 import datetime
 import numbers
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bestpoint.errors import InputError, RowError
+from bestpoint.errors import InputError
 from bestpoint.inputs.columns import Ints, Mask, is_missing
-
-# A month's name, a twelve-hour clock, a sign, or several numbers of which the first is no year.
-UNSORTABLE = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d ?[ap]m|^-|^\D*\d{1,3}\D+\d")
 
 
 @dataclass(frozen=True)
@@ -67,46 +63,6 @@ def cross(columns: Sequence[Labels]) -> tuple[Ints, Ints]:
     return codes, examples
 
 
-def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> NDArray[Any]:
-    """Numbers that sort as `time` does, for the rows that are `kept`."""
-    if getattr(time, "ndim", 1) == 2 and time.shape[1] == 1:
-        time = np.asarray(time)[:, 0]
-    if getattr(time, "ndim", 1) != 1:
-        raise InputError(f"{name} must be one column, but has shape {time.shape}.")
-    if getattr(getattr(time, "dtype", None), "ordered", False):  # pandas categories in a declared order
-        codes = np.asarray(getattr(time, "cat", time).codes)
-        time = np.where(codes < 0, np.nan, codes)
-    elif type(getattr(time, "dtype", None)).__name__ == "Enum":  # the same in Polars
-        time = time.to_physical()
-    array = np.asarray(time) if _is_numeric_or_dated(time) else None
-    if array is None or array.dtype.kind == "O":
-        stamps = labels(time, name)
-        present = [code for code, value in enumerate(stamps.values) if value is not None]
-        try:
-            present.sort(key=lambda code: _sortable(stamps.values[code], name))
-        except TypeError as error:
-            raise InputError(f"{name} mixes values that cannot be put in order: {error}.") from error
-        order = np.full(len(stamps.values), np.nan)
-        order[present] = np.arange(len(present))
-        array = order[stamps.codes]
-    gaps = np.zeros(len(array), dtype=bool)
-    gaps[kept] = np.isnan(array[kept])
-    if gaps.any():
-        raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
-    return (array.view(np.int64) if array.dtype.kind in "mM" else array)[kept]
-
-
-def _sortable(stamp: Any, name: str) -> Any:
-    """Text sorts with its numbers by value, so 2026-9 comes before 2026-10."""
-    if not isinstance(stamp, str):
-        return stamp
-    if UNSORTABLE.search(stamp):
-        raise InputError(
-            f"{name} holds text such as {stamp!r}, whose order is unclear. Convert it to dates or numbers."
-        )
-    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", stamp))]
-
-
 def dense(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Codes from 0 up, and the sorted distinct values. Compact integers need no sort."""
     if values.dtype.kind == "i" and len(values) and int(values.max()) - int(values.min()) < 4 * len(values):
@@ -116,10 +72,6 @@ def dense(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
         return (present.cumsum() - 1)[offsets], np.flatnonzero(present) + lowest
     distinct, codes = np.unique(values, return_inverse=True)
     return codes, distinct
-
-
-def _is_numeric_or_dated(column: Any) -> bool:
-    return hasattr(column, "dtype") and np.asarray(column[:0]).dtype.kind in "fiumM"
 
 
 def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:

@@ -1,16 +1,24 @@
 import datetime as dt
 
+import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.files.dates import read_times
+from bestpoint.inputs import read_times
 
 
 def times(*cells, dates=None):
-    return read_times(pl.Series("when", cells, dtype=pl.String), dates).to_list()
+    found = read_times(list(cells), "when", dates=dates)
+    if found.is_date:
+        return [
+            dt.datetime(1970, 1, 1) + dt.timedelta(days) if days == days else None for days in found.values
+        ]
+    return [None if np.isnan(number) else number for number in found.values]
 
 
 IN_ORDER = [
@@ -47,12 +55,9 @@ def test_times_sort_in_time_order(cells):
     assert latest_first == sorted(set(latest_first), reverse=True)
 
 
-def test_a_date_with_two_readings_is_refused_until_an_option_settles_it(read):
-    content = "when,actual,forecast\n01/01/2026,1,2\n03/04/2026,1,2\n"
-    with pytest.raises(
-        InputError, match=r'"when".*"03/04/2026", on line 3.*--dates day-first or --dates month'
-    ):
-        read(content, time=["when"])
+def test_a_date_with_two_readings_is_refused_until_an_option_settles_it():
+    with pytest.raises(InputError, match=r'when.*"03/04/2026",.*--dates day-first or --dates month'):
+        times("01/01/2026", "03/04/2026")
     assert times("03/04/2026", dates="day-first") == [dt.datetime(2026, 4, 3)]
     assert times("03/04/2026", dates="month-first") == [dt.datetime(2026, 3, 4)]
     assert times("26/04/03", dates="year-first") == [dt.datetime(2026, 4, 3)]
@@ -88,10 +93,51 @@ def test_a_bad_format_is_refused(dates):
         times("2026-01-01", dates=dates)
 
 
-def test_year_and_month_apart_and_a_footnote_below(read):
-    content = "year,month,actual,forecast\n2026,Jan,1,2\n2025,Dec,1,2\nSource: ERP,export\n"
-    found = read(content, time=["year", "month"]).frame[:, -1]
-    assert found.to_list() == [dt.datetime(2026, 1, 1), dt.datetime(2025, 12, 1), None]
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2026-04", "Apr 2026", "Q2 2026", "2026Q2", "2026年4月度", "令和8年4月", "2026年度4月", "042026"),
+        *("2026:02", "04.2026", "2026M04", "2026年第2四半期", "2026-04-01T09:00+09:00"),
+        *(202604, 20260401, 42026, 4.2026, 2026.04, pd.Period("2026-04"), dt.date(2026, 4, 1)),
+        pd.Timestamp("2026-04-01 09:00", tz="Asia/Tokyo"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("kind", [list, pd.Series, lambda cells: pd.Series(cells, dtype="category")])
+def test_one_month_is_one_number_however_it_is_written(cell, kind):
+    found = read_times(kind([cell, None]))
+    assert found.is_date and np.isnan(found.values[1])
+    assert found.values[0] == (dt.date(2026, 4, 1) - dt.date(1970, 1, 1)).days
+
+
+@pytest.mark.parametrize("kind", [pl.Series, pa.array, lambda cells: pa.chunked_array([cells])])
+def test_moments_are_read_in_utc(kind):
+    moment = dt.datetime(1970, 1, 2, 21, tzinfo=dt.timezone(dt.timedelta(hours=9)))
+    assert read_times(kind([moment, None])).values[0] == 1.5
+
+
+def test_weeks_and_fiscal_months():
+    assert times("KW 04.2026") == [dt.datetime(2026, 1, 19)]
+    assert times("04.2026", "16.2026") == times(202604, 202616) == times("2026-W04", "2026-W16")
+    assert times("2025年度1月") == [dt.datetime(2026, 1, 1)]
+    assert times("Nov", "Dec", "Jan") == [11, 12, 13]
+
+
+def test_a_later_column_is_read_like_the_first():
+    for first, later in ([[202604, 202616], [202604]], [["03/04/2026", "13/04/2026"], ["03/04/2026"]]):
+        earlier = read_times(first)
+        assert read_times(later, like=earlier.reading).values[0] == earlier.values[0]
+
+
+@pytest.mark.parametrize("numbers", [[1, 2], [2025, 2026], [42001, 42002, 42003], [202601, 7], [2025.25]])
+def test_other_numbers_stay_as_they_are(numbers):
+    assert times(*numbers) == read_times(np.array(numbers)).values.tolist() == numbers
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y"])
+def test_a_run_of_months_shows_the_order_of_its_dates(pattern):
+    months = [dt.datetime(2025 + month // 12, month % 12 + 1, 1) for month in range(14)]
+    assert times(*(month.strftime(pattern) for month in months)) == months
 
 
 FORMATS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%y/%m/%d", "%d %b %Y", "%B %d, %Y"]

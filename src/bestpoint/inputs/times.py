@@ -1,0 +1,322 @@
+"""The one reader of time columns, for Python and for files."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.inputs import calendar
+from bestpoint.inputs.columns import Floats, Mask
+from bestpoint.inputs.labels import dense, labels
+
+YEARS = (1900, 2099)  # that a number such as 202601 may stand for
+REGULAR_TIMES = 6  # fewer may be evenly spaced by chance
+UNORDERED = "has a time that cannot be put in order with the others"
+ONE_WAY = (
+    "Write every time in the same way, such as 2026-01-31 or 2026-01. "
+    "For a file, you can give the dates' format, as in --dates %d.%m.%Y."
+)
+
+
+@dataclass(frozen=True)
+class Times:
+    """A time column as numbers that mean the same in every call.
+
+    Attributes
+    ----------
+    values : ndarray of float64
+        Days since 1970 in UTC where `is_date`, and the start for a period. Otherwise the number itself, a
+        duration in days, or the position of an ordered category. NaN marks a gap.
+    is_date : bool
+        Whether the values are on the calendar.
+    reading : str
+        How the column was read, such as "day-first" or "weeks". Pass it as `like` for more of the same.
+    """
+
+    values: Floats
+    is_date: bool
+    reading: str = ""
+
+
+def read_times(column: Any, name: str = "time", *, dates: str | None = None, like: str = "") -> Times:
+    """Read dates, moments, calendar periods, numbers or ordered categories.
+
+    Parameters
+    ----------
+    column : array-like
+        One time for each row. Text such as "Q1 2026" and numbers such as 202601 are read as dates.
+    name : str
+        What messages call the column.
+    dates : str, optional
+        "day-first", "month-first", "year-first" or a `strptime` format, for text that could be misread.
+    like : str
+        The `reading` of an earlier column from the same source. It is used if it fits.
+
+    Returns
+    -------
+    Times
+
+    Examples
+    --------
+    >>> read_times(["Jan 1970", "1970-02", None]).values
+    array([ 0., 31., nan])
+    """
+    if getattr(column, "ndim", 1) == 2 and column.shape[1] == 1:
+        column = np.asarray(column)[:, 0]
+    if getattr(column, "ndim", 1) != 1:
+        raise InputError(f"{name} must be one column, but has shape {column.shape}.")
+    if (positions := _category_positions(column)) is not None:
+        return Times(positions, False)
+    array = _plain_array(column)
+    if array is None:
+        return _from_objects(column, name, dates, like)
+    if array.dtype.kind in "mM":
+        return Times(_days(array), array.dtype.kind == "M")
+    return _from_numbers(array.astype(np.float64, copy=False), like)
+
+
+def ranks(time: Any, name: str = "time", kept: Mask | slice = slice(None)) -> Floats:
+    """The values of `read_times` for the rows that are `kept`, none of which may be a gap."""
+    values = read_times(time, name).values
+    gaps = np.zeros(len(values), dtype=bool)
+    gaps[kept] = np.isnan(values[kept])
+    if gaps.any():
+        raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
+    return values[kept]
+
+
+def _category_positions(column: Any) -> Floats | None:
+    dtype = getattr(column, "dtype", None)
+    if getattr(dtype, "ordered", False):  # pandas categories in a declared order
+        codes = np.asarray(getattr(column, "cat", column).codes)
+        return np.where(codes < 0, np.nan, codes).astype(np.float64)
+    if type(dtype).__name__ == "Enum":  # the same in Polars
+        return np.asarray(column.to_physical(), dtype=np.float64)
+    return None
+
+
+def _plain_array(column: Any) -> NDArray[Any] | None:
+    """The column as NumPy's numbers, moments in UTC or durations, if that needs no Python for each row."""
+    kind = type(getattr(column, "dtype", None)).__name__
+    if kind == "PeriodDtype":
+        column = getattr(column, "array", column).to_timestamp()
+    elif kind == "DatetimeTZDtype":
+        column = getattr(column, "array", column).tz_convert(None)
+    if isinstance(column, list | tuple | range) or np.asarray(column[:0]).dtype.kind not in "fiumM":
+        return None
+    array = np.asarray(column)
+    return array if array.dtype.kind in "fiumM" else None
+
+
+def _days(array: NDArray[Any]) -> Floats:
+    if array.dtype.kind == "M":
+        if np.datetime_data(array.dtype)[0] in ("Y", "M"):  # these have no fixed length in days
+            array = array.astype("M8[D]")
+        array = array - np.datetime64(0, "D")
+    return array / np.timedelta64(1, "D")  # type: ignore[no-any-return]
+
+
+def _from_numbers(numbers: Floats, like: str) -> Times:
+    """The numbers themselves, unless every one spells a date in the same way."""
+    plain = Times(numbers, False, "numbers")
+    gaps = np.isnan(numbers)
+    known = numbers[~gaps] if gaps.any() else numbers
+    if like == "numbers" or not len(known) or known.min() < 1 or known.max() >= 1e8:
+        return plain
+    for reading in sorted(_SPELLINGS, key=lambda reading: reading != like):
+        scale, spell = _SPELLINGS[reading]
+        if any(spell(round(number * scale)) is None for number in known[:20].tolist()):
+            continue  # which spares ordinary numbers a pass over every row
+        whole = np.rint(known * scale)
+        if np.abs(whole - known * scale).max() > 1e-6:
+            continue
+        codes, distinct = dense(whole.astype(np.int64))
+        days = np.array([spell(number) for number in distinct.tolist()], dtype=np.float64)
+        if not np.isnan(days).any() and (reading == like or not _is_one_month_of_many_years(days, reading)):
+            values = np.full(len(numbers), np.nan)
+            values[~gaps] = days[codes]
+            return Times(values, True, reading)
+    return plain
+
+
+def _period(year: int, unit: str, part: int) -> float | None:
+    fits = YEARS[0] <= year <= YEARS[1] and 1 <= part <= (53 if unit == "week" else 12)
+    return calendar.period_start(year, unit, part) if fits else None
+
+
+def _day(number: int) -> float | None:
+    year, month, day = number // 10_000, number // 100 % 100, number % 100
+    return calendar.day_of(f"{year}-{month}-{day}", "year-first") if YEARS[0] <= year <= YEARS[1] else None
+
+
+# How a number may spell a date: what makes it whole, and the day that the whole number stands for.
+_SPELLINGS: dict[str, tuple[int, Callable[[int], float | None]]] = {
+    "yyyymmdd": (1, _day),
+    "yyyymm": (1, lambda number: _period(number // 100, "period", number % 100)),
+    "yyyyww": (1, lambda number: _period(number // 100, "week", number % 100)),
+    "mmyyyy": (1, lambda number: _period(number % 10_000, "period", number // 10_000)),
+    "wwyyyy": (1, lambda number: _period(number % 10_000, "week", number // 10_000)),
+    "yyyy.mm": (100, lambda number: _period(number // 100, "period", number % 100)),
+    "mm.yyyy": (10_000, lambda number: _period(number % 10_000, "period", number // 10_000)),
+    "ww.yyyy": (10_000, lambda number: _period(number % 10_000, "week", number // 10_000)),
+}
+
+
+def _is_one_month_of_many_years(days: Floats, reading: str) -> bool:
+    """12001, 12002 and 12003 are more likely a count, and Jan-01, Jan-02 and Jan-03 days with no year."""
+    months = days.astype("M8[D]").astype("M8[M]").astype(np.int64)
+    return not reading.startswith("yyyy") and len(set(months // 12)) > 2 * len(set(months % 12))
+
+
+def _from_objects(column: Any, name: str, dates: str | None, like: str) -> Times:
+    """Read each distinct value once, as text, in the order in which they first occur."""
+    found = labels(column, name)
+    firsts = np.full(len(found.values), len(found))
+    firsts[found.codes[::-1]] = np.arange(len(found))[::-1]
+    spelled = {
+        code: text
+        for code in np.argsort(firsts).tolist()
+        if firsts[code] < len(found) and (text := _text(found.values[code]))
+    }
+
+    def by_row(values: NDArray[Any], gap: float) -> NDArray[Any]:
+        by_code = np.full(len(found.values), gap)
+        by_code[list(spelled)] = values
+        return by_code[found.codes]
+
+    def refusal(faulty: Mask, problem: str, advice: str) -> RowError:
+        rows = np.flatnonzero(by_row(faulty, False))
+        shown = " ".join(str(found.values[found.codes[rows[0]]]).split())[:40]
+        return RowError(name, f'{problem}, "{shown}",', len(rows), int(rows[0]), advice)
+
+    times = _choose(_readings(list(spelled.values()), dates, like), like, refusal)
+    return Times(by_row(times.values, np.nan), times.is_date, times.reading)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime.timedelta):
+        value = value / datetime.timedelta(days=1)
+    text = "" if value is None else str(getattr(value, "start_time", value))  # a pandas Period has a start
+    if not text.isascii():
+        text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
+    return " ".join(text.replace("\0", "").lower().split())
+
+
+def _readings(texts: Sequence[str], dates: str | None, like: str) -> Iterator[list[Times]]:
+    """Ways to read the texts, the likeliest first, with NaN where one fails. Those in one list are rivals."""
+
+    def each(read: Callable[[str], float | None], reading: str, is_date: bool = True) -> Times:
+        return Times(np.array([read(text) for text in texts], dtype=np.float64), is_date, reading)
+
+    def all_match(pattern: str) -> bool:
+        return all(map(re.compile(pattern).fullmatch, texts))
+
+    if dates and dates not in calendar.ORDERS:
+        yield [each(_format_reader(dates), dates)]
+        return
+    if all_match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*"):  # the order is clear, and there may be very many
+        dates = "year-first"
+    if like == "weeks":
+        yield [each(lambda text: calendar.numbered_period(text, "week"), like)]
+    if like == "quarters" or (not like and all_match(r"[0-9]{4}:0?[1-4]")):
+        yield [each(lambda text: calendar.numbered_period(text, "quarter"), "quarters")]
+    numbers = each(_number, "numbers", is_date=False)
+    # A point may part a year from its month, and 2026.10 comes after 2026.9.
+    if like == "numbers" or not all_match(r"[0-9]{1,2}\.[0-9]{4}|[0-9]{4}\.[0-9]{1,2}"):
+        yield [numbers if np.isnan(numbers.values).any() else _from_numbers(numbers.values, like)]
+    orders = [dates] if dates else calendar.ORDERS
+    rivals = [each(lambda text, order=order: calendar.day_of(text, order), order) for order in orders]  # type: ignore[misc]
+    known = rivals[0].values[~np.isnan(rivals[0].values)]
+    if dates or not (all_match(r"\D+[0-9]{2}") and _is_one_month_of_many_years(known, "")):
+        yield rivals
+    if all_match(r"[0-9]{4}\.(?:0|25|5|75)0?"):  # years with a fraction
+        yield [numbers]
+    yield [each(lambda text: calendar.numbered_period(text, "week"), "weeks")]
+    yield [numbers]
+    yield [_months(each(calendar.month_of, "months", is_date=False))]
+    word = re.sub("[0-9]+", "", texts[0])
+    if word.strip("-. ") not in calendar.MONTHS and word != "月":
+        yield [each(lambda text: _counted(text, word), "numbers", is_date=False)]
+
+
+def _choose(
+    readings: Iterator[list[Times]], like: str, refusal: Callable[[Mask, str, str], RowError]
+) -> Times:
+    """The first reading that fits every text. Rivals that disagree are refused, unless one stands out."""
+    unread = []
+    for rivals in readings:
+        unread += [np.isnan(times.values) for times in rivals]
+        complete = [times for times in rivals if not np.isnan(times.values).any()]
+        complete = [times for times in complete if times.reading == like] or complete
+        complete = [
+            times for times in complete if len(complete) > 1 and _is_regular(times.values)
+        ] or complete
+        if not complete:
+            continue
+        first, *others = complete
+        for other in others:
+            if (differ := first.values != other.values).any():
+                advice = (
+                    f"Say which is meant with --dates {first.reading} or --dates {other.reading}; "
+                    "in Python, convert the column to dates."
+                )
+                raise refusal(differ, "has a date that can be read in two ways", advice)
+        return Times(first.values, True) if others else first
+    raise refusal(min(unread, key=np.count_nonzero), UNORDERED, ONE_WAY)
+
+
+def _is_regular(days: Floats) -> bool:
+    """Whether the times are evenly spaced, as months are, allowing for one that is left out."""
+    steps = np.diff(np.unique(days))
+    return len(steps) + 1 >= REGULAR_TIMES and bool(steps.max() <= 2.25 * steps.min())
+
+
+def _number(text: str) -> float | None:
+    whole = re.fullmatch(r"([+-]?[0-9]+),0", text)
+    try:
+        number = float(whole[1] if whole else text.replace("_", " "))
+    except ValueError:
+        return None
+    return number if np.isfinite(number) else None
+
+
+def _counted(text: str, word: str) -> float | None:
+    """The number in such as "week 7" or "d_1913", if the rest is `word`."""
+    found = re.fullmatch(r"((?:[^\W\d]|#)*[-. ]?)([0-9]{1,15})([年期週日]?度?)", text)
+    return float(found[2]) if found and found[1] + found[3] == word else None
+
+
+def _months(times: Times) -> Times:
+    """Months with no year must come in the calendar's order, or one after another as in a fiscal year."""
+    months = times.values
+    steps = np.diff(months)
+    if np.isin(steps, (1, -11)).all():
+        return Times(months[0] + np.arange(len(months)), False, times.reading)
+    return Times(np.where(months == np.fmax.accumulate(months), months, np.nan), False, times.reading)
+
+
+def _format_reader(pattern: str) -> Callable[[str], float | None]:
+    try:
+        example = datetime.datetime(2001, 2, 3, tzinfo=datetime.UTC).strftime(pattern)
+        valid = example != pattern and bool(datetime.datetime.strptime(example, pattern))
+    except (ValueError, re.error):
+        valid = False
+    if not valid:
+        raise InputError(
+            f'--dates "{pattern}" is not {", ".join(calendar.ORDERS)}, or a format such as %d.%m.%Y.'
+        )
+
+    def read(text: str) -> float | None:
+        try:
+            moment = datetime.datetime.strptime(text.upper(), pattern)
+        except ValueError:
+            return None
+        return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / calendar.SECONDS_PER_DAY
+
+    return read
