@@ -31,11 +31,14 @@ def score(
     """
     chosen, policy = specs.metric(metric), Policy(zeros, missing)
     frame = as_lazy(data)
-    if frame is None:
+    if frame is None and not chosen.columns:
         return score_columns(chosen, paired(y_true, y_pred, sample_weight, data), policy)
-    from bestpoint.engines.scores import as_score, lazy_totals
+    from bestpoint.engines.scores import as_score, lazy_totals, memory_totals
 
-    return as_score(chosen, lazy_totals(chosen, frame, (y_true, y_pred, sample_weight), [], policy))
+    columns = (y_true, y_pred, sample_weight)
+    if frame is None:
+        return as_score(chosen, memory_totals(chosen, data, columns, {}, policy))
+    return as_score(chosen, lazy_totals(chosen, frame, columns, [], policy))
 
 
 def score_by(

@@ -55,6 +55,15 @@ def test_every_metric_scores_as_it_does_in_memory(lazy, sales):
         assert (found.rows, found.skipped) == (expected.rows, expected.skipped)
 
 
+def test_a_metric_reads_and_checks_its_columns_on_any_engine(engine):
+    columns = {"y": [5.0, 1, 2], "p": [3.0, 2, 2], "Unit.cost": [4, 2, None], "c": [1.0, 3, 0]}
+    data, metric = engine.load(pl.DataFrame(columns)), "newsvendor(u='Unit.cost', o=c)"
+    score = bp.score("y", "p", metric, data=data, missing="skip")
+    assert (score, score.skipped) == ((4 * 2 + 3 * 1) / 2, {"missing": 1})
+    with pytest.raises(RowError, match="c is not positive in 1 row"):
+        bp.score("y", "p", "mase(c)", data=data)
+
+
 DIRTY = pl.DataFrame(
     {
         "y": [10.0, 0, None, math.nan, 20, 0, -math.inf, 0],

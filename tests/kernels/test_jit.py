@@ -10,11 +10,11 @@ Y, W, STARTS = (
     np.array([0, 1, 9, 30, 60]),
 )
 CALLS = [
-    (scans.quantile_intervals, (Y, W, STARTS, 0.3)),
+    (scans.quantile_intervals, (Y, W, STARTS, np.array([0.3]))),
     (scans.ratio_balances, (Y, W, STARTS)),
     (scans.most_covered, (Y - 0.2, W, Y + 0.2, W, STARTS, 0.1, 0.0)),
     (monotone.pool_means, (RNG.permutation(Y), W, STARTS)),
-    (monotone.heap_quantiles, (RNG.permutation(Y), W, STARTS, 0.7)),
+    (monotone.heap_quantiles, (RNG.permutation(Y), W, STARTS, np.array([0.7]))),
 ]
 
 

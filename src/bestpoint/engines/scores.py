@@ -11,8 +11,8 @@ from bestpoint.engines.groups import Frame, as_frame, sum_by
 from bestpoint.engines.summaries import ROWS, LazyRows, W
 from bestpoint.errors import InputError, MetricError, StorageError
 from bestpoint.formula import C, Expr, Y, node, substitute
-from bestpoint.inputs import Floats, Policy, checked
-from bestpoint.metrics import Metric
+from bestpoint.inputs import Floats, Policy
+from bestpoint.metrics import Metric, checked_rows
 from bestpoint.metrics.scores import SAFE, Score, finish, safe_units
 from bestpoint.parallel import blocks, map_blocks
 from bestpoint.wording import counted
@@ -32,7 +32,9 @@ def lazy_totals(
     metric: Metric, frame: Lazy, columns: Sequence[Any], groups: Sequence[str], policy: Policy
 ) -> Totals:
     keys = {f"group{position}": name for position, name in enumerate(groups)}
-    rows = LazyRows.of(frame, columns, metric.domains, metric.label, policy, keys)
+    rows = LazyRows.of(frame, columns, metric.domains, metric.label, policy, keys).with_columns_of(
+        metric, policy
+    )
     terms = {"loss": metric.loss.formula} | ({} if metric.divisor is None else {"divisor": metric.divisor})
 
     def total(unit: float, weight_unit: float) -> Totals:
@@ -67,16 +69,15 @@ def memory_totals(
     metric: Metric, data: Any, columns: Sequence[Any], groups: Mapping[str, Any], policy: Policy
 ) -> Totals:
     actuals, predictions, weights = columns
-    y, c, w, kept, skipped = checked(
-        actuals, predictions, weights, metric.domains, metric.label, policy, data, groups
+    (y, c, w, kept, skipped), numbers = checked_rows(
+        metric, actuals, predictions, weights, policy, data, groups
     )
-    keys = as_frame(groups, data)
 
     def in_place(values: Floats | None) -> Floats | None:
         """Skipped rows count for nothing, and still name their group."""
-        if not skipped:
+        if isinstance(kept, slice):
             return values
-        spread = np.zeros(len(keys))
+        spread = np.zeros(len(kept))
         spread[kept] = 1 if values is None else values
         return spread
 
@@ -86,11 +87,16 @@ def memory_totals(
         @np.errstate(all="ignore")
         def fill(rows: slice) -> None:
             pair = {"y": y[rows], "c": c[rows]} if unit == 1 else {"y": y[rows] / unit, "c": c[rows] / unit}
+            pair |= {name: column[rows] for name, column in numbers.items()}
             for term, out in zip(metric.terms, values[:, rows], strict=True):
                 out[:] = term(**pair) if w is None else term(**pair) * w[rows]
 
         map_blocks(fill, blocks(len(y)))
-        found, sums = sum_by(keys, [in_place(part) for part in (*values, *([] if w is None else [w]), None)])
+        parts = [*values, *([] if w is None else [w]), None]
+        if groups:
+            found, sums = sum_by(as_frame(groups, data), [in_place(part) for part in parts])
+        else:
+            found, sums = None, [np.array([len(y) if part is None else part.sum()]) for part in parts]
         return Totals(found, sums if w is None else sums[:-1], sums[-1], skipped, unit)
 
     return _in_safe_units(metric, total, lambda: (max(abs(y).max(), abs(c).max()), 1.0))

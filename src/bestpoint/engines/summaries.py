@@ -1,17 +1,20 @@
 """One pass over a lazy frame that applies the rules for input and sums formulas by key."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 
 from bestpoint.engines import column_names, schema_of
 from bestpoint.engines.frames import Computed, Lazy, Names, collect, derive, require_numbers
-from bestpoint.errors import RowError
+from bestpoint.errors import InputError, RowError
 from bestpoint.formula import Expr, substitute, variable
+from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import Domain, Floats, Mask, Policy, Rule, floats
 from bestpoint.inputs.screening import is_nan, pair_rules, paired, require_rows
+from bestpoint.metrics import Metric
+from bestpoint.metrics.rows import column_rules
 
 ROLES = ("y", "c", "w")
 W = variable("w")
@@ -40,6 +43,7 @@ class LazyRows:
     roles: dict[str, Expr]
     beside: Names
     rules: list[tuple[str, Rule]]
+    columns: dict[str, Expr] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -60,15 +64,31 @@ class LazyRows:
         roles = dict(zip(ROLES, map(variable, given), strict=False))
         return cls(frame, roles, beside, [(ROLES[names.index(rule.column)], rule) for rule in rules])
 
+    def with_columns_of(self, metric: Metric, policy: Policy) -> Self:
+        """The same rows, which check the metric's columns too. Formulas know those as "number:NAME"."""
+        try:
+            require_numbers(schema_of(self.frame), column_names(self.frame, metric.columns))
+        except InputError as error:
+            raise InputError(f"Cannot use the metric {metric.spec}. {error}") from error
+        aliases = {name: f"parameter{position}" for position, name in enumerate(metric.columns)}
+        return replace(
+            self,
+            roles=self.roles | {alias: variable(name) for name, alias in aliases.items()},
+            rules=self.rules + [(aliases[rule.column], rule) for rule in column_rules(metric, policy)],
+            columns={COLUMN + name: variable(name) for name in metric.columns},
+        )
+
     @property
     def weighted(self) -> bool:
         return "w" in self.roles
 
     def screened(self, formulas: Mapping[str, Expr]) -> Lazy:
         """The columns, the `formulas`, and the number of the first rule that each row breaks, or 0."""
-        renamed = self.roles | {name: substitute(formula, **self.roles) for name, formula in formulas.items()}
+        renamed = self.roles | {
+            name: substitute(formula, **self.roles, **self.columns) for name, formula in formulas.items()
+        }
         schema = schema_of(self.frame)
-        fault: nw.Expr = nw.lit(0, nw.Int8)
+        fault: nw.Expr = nw.lit(0, nw.Int16)
         for number, (name, rule) in reversed(list(enumerate(self.rules, start=1))):
             column = nw.col(name)
             if rule.breaks is not is_nan:
@@ -77,7 +97,7 @@ class LazyRows:
                 broken = column.is_null() | column.is_nan()  # on most engines NaN is equal to itself
             else:
                 broken = column.is_null()
-            fault = nw.when(broken).then(nw.lit(number, nw.Int8)).otherwise(fault)
+            fault = nw.when(broken).then(nw.lit(number, nw.Int16)).otherwise(fault)
         computed = {name: Computed.of(formula) for name, formula in renamed.items()}
         return derive(self.frame, self.beside, computed).with_columns(fault.alias(FAULT))
 

@@ -2,7 +2,8 @@
 
 import math
 
-from bestpoint.formula.tree import COMPARISONS, CONNECTIVES, Expr, const, fold, node, where
+from bestpoint.formula.text import COLUMN
+from bestpoint.formula.tree import COMPARISONS, CONNECTIVES, Expr, const, fold, node, variables, where
 
 FINITE_STEP = 1e-6
 
@@ -68,7 +69,7 @@ def _central_difference(expr: Expr, index: int) -> Expr:
 
 
 def degree(expr: Expr) -> float | None:
-    """The h for which multiplying every variable by k multiplies the value by k**h, if there is one."""
+    """The h for which multiplying y and c by k multiplies the value by k**h, if any. Columns stay fixed."""
 
     def read(branch: Expr, degrees: list[float | None]) -> float | None:  # None fits any degree, NaN none
         known = [value for value in degrees if value is not None]
@@ -77,7 +78,7 @@ def degree(expr: Expr) -> float | None:
         first, last = (degrees[0] or 0.0, degrees[-1] or 0.0) if degrees else (0.0, 0.0)
         match branch.op:
             case "variable":
-                return 1.0
+                return 0.0 if branch.value.startswith(COLUMN) else 1.0
             case "const":
                 return None if branch.value == 0 else 0.0
             case "divide" if degrees[0] is None:
@@ -107,12 +108,36 @@ def _common(degrees: list[float | None]) -> float | None:
     return None if not known else known[0] if max(known) - min(known) < 1e-12 else math.nan
 
 
-def sees_only_error(expr: Expr) -> bool:
-    """Whether the prediction c appears only in the difference y - c."""
+def sees_only_error(expr: Expr, name: str = "c") -> bool:
+    """Whether the variable `name` appears only where y and c are subtracted or compared."""
 
     def read(branch: Expr, bare: list[bool]) -> bool:
-        if branch.op == "subtract" and all(arg.op == "variable" for arg in branch.args):
+        if branch.op in ("subtract", *COMPARISONS) and all(arg.value in ("y", "c") for arg in branch.args):
             return False
-        return any(bare) or (branch.op == "variable" and branch.value == "c")
+        return any(bare) or (branch.op == "variable" and branch.value == name)
 
     return not fold(expr, read)
+
+
+def split_off_columns(expr: Expr) -> tuple[Expr, Expr] | None:
+    """`expr` as a formula without columns times a formula of columns alone, if it is such a product."""
+    one = const(1)
+
+    def read(branch: Expr, args: list[tuple[Expr, Expr] | None]) -> tuple[Expr, Expr] | None:
+        is_column = {name.startswith(COLUMN) for name in variables(branch)}
+        if len(is_column) < 2:
+            return (one, branch) if True in is_column else (branch, one)
+        first, last = args[0], args[-1]
+        if first is None or last is None:
+            return None
+        if branch.op in ("multiply", "divide"):
+            plain, factor = (
+                a if b is one else b if a is one and branch.op == "multiply" else node(branch.op, a, b)
+                for a, b in zip(first, last, strict=True)
+            )
+            return plain, factor
+        if branch.op in ("absolute", "sqrt") or (branch.op == "power" and branch.args[1].op == "const"):
+            return node(branch.op, first[0], *branch.args[1:]), node(branch.op, first[1], *branch.args[1:])
+        return None
+
+    return fold(expr, read)

@@ -1,12 +1,16 @@
 """Formulas as text: parse what a user types, and print what the parser accepts."""
 
 import ast
+import keyword
+import re
 import warnings
 
 from bestpoint.errors import MetricError
-from bestpoint.formula.tree import C, Expr, Y, const, fold, node
+from bestpoint.formula.tree import C, Expr, Y, const, fold, node, variable
 
 MAX_LENGTH = 2000
+COLUMN = "number:"  # starts the name of a variable that stands for a column of numbers
+TOKEN = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|\^|\w+""")
 NAMES = dict.fromkeys(["y", "y_true", "actual"], Y) | dict.fromkeys(
     ["c", "p", "y_pred", "pred", "forecast"], C
 )
@@ -41,19 +45,39 @@ SYMBOLS = {  # with how tightly each binds
 SIGN, ATOM = 3, 5
 
 
+def column(name: str) -> Expr:
+    """The variable for a column of the user's."""
+    return variable(COLUMN + name)
+
+
+def quote(name: str) -> str:
+    """A column's name as a formula spells it: in quotes, unless it is one plain word."""
+    is_plain = name.isidentifier() and re.fullmatch(r"\w+", name) and not keyword.iskeyword(name)
+    return name if is_plain and name not in NAMES else repr(name)
+
+
+def _as_python(token: re.Match[str]) -> str:
+    """Words beyond ASCII are quoted, since Python would change full-width letters in a bare name."""
+    word = token[0]
+    return "**" if word == "^" else repr(word) if word.isidentifier() and not word.isascii() else word
+
+
 def syntax(text: str) -> ast.expr:
     """Python's reading of one expression, which is never run."""
     if len(text) > MAX_LENGTH:
         raise MetricError(f"A metric can be {MAX_LENGTH:,} characters long; this one has {len(text):,}.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.strip().replace("^", "**"), mode="eval").body
+            return ast.parse(TOKEN.sub(_as_python, text.strip()), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise MetricError(f"Cannot read the metric {text!r}: {getattr(error, 'msg', error)}.") from error
+        raise MetricError(
+            f"Cannot read the metric {text!r}: {getattr(error, 'msg', error)}. "
+            "A column whose name is not one plain word goes in quotes."
+        ) from error
 
 
 def parse(text: str) -> Expr:
-    """The formula that `text` spells, in the actual `y` and the prediction `c`."""
+    """The formula that `text` spells, in the actual `y`, the prediction `c`, and columns by name."""
     try:
         return _read(syntax(text))
     except (TypeError, OverflowError, RecursionError) as error:
@@ -66,10 +90,10 @@ def _read(tree: ast.expr) -> Expr:
             return const(value)
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
             return const(-value)
-        case ast.Name(name):
-            if name not in NAMES:
-                raise TypeError(f"{name!r} is unknown; write y for the actual and c for the prediction")
+        case ast.Name(name) if name in NAMES:
             return NAMES[name]
+        case ast.Name(name) | ast.Constant(str() as name):
+            return column(name)
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
             return node(OPERATORS[type(op)], _read(left), _read(right))
         case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
@@ -79,7 +103,8 @@ def _read(tree: ast.expr) -> Expr:
     raise TypeError(f"{ast.unparse(tree)!r} is not arithmetic")
 
 
-def spell(expr: Expr) -> str:
+def spell(expr: Expr, digits: int = 17) -> str:
+    """The text that `parse` reads back. Fewer `digits` hide the rounding error in computed constants."""
     short_names = {op: name for name, op in FUNCTIONS.items()}
 
     def read(branch: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
@@ -88,9 +113,12 @@ def spell(expr: Expr) -> str:
             return text if own >= binding else f"({text})"
 
         if branch.op == "variable":
-            return branch.value, ATOM
+            name = branch.value
+            return quote(name.removeprefix(COLUMN)) if name.startswith(COLUMN) else name, ATOM
         if branch.op == "const":
-            return repr(branch.value).removesuffix(".0"), SIGN if branch.value < 0 else ATOM
+            return repr(float(f"{branch.value:.{digits}g}")).removesuffix(
+                ".0"
+            ), SIGN if branch.value < 0 else ATOM
         if branch.op == "negative":
             return "-" + operand(0, SIGN + 1), SIGN
         if branch.op in SYMBOLS:

@@ -34,11 +34,11 @@ def pool_means(y: Floats, w: Floats, starts: Ints) -> Floats:
 
 
 @kernel
-def heap_quantiles(y: Floats, w: Floats, starts: Ints, tau: float) -> Floats:
+def heap_quantiles(y: Floats, w: Floats, starts: Ints, levels: Floats) -> Floats:
     """Weighted quantile regression: midway between the lowest and the highest optimal fit.
 
     The best loss so far, as a function of the last value, is convex and piecewise linear. A max-heap
-    holds its kinks; each run adds its own and then flattens the rising part.
+    holds its kinks; each run adds its own and then flattens the rising part. One level can serve all runs.
     """
     runs = len(starts) - 1
     kinks, slopes = np.empty(len(y) + 1), np.empty(len(y) + 1)
@@ -56,7 +56,7 @@ def heap_quantiles(y: Floats, w: Floats, starts: Ints, tau: float) -> Floats:
                     kinks[at], slopes[at] = kinks[at // 2], slopes[at // 2]
                     at //= 2
                 kinks[at], slopes[at] = y[i], w[i]
-        rising, slack = (1 - tau) * added, TIE * added
+        rising, slack = (1 - levels[min(run, len(levels) - 1)]) * added, TIE * added
         while rising > 0:
             low = high = kinks[1]
             if slopes[1] > rising + slack or size == 1:

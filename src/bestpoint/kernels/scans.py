@@ -13,8 +13,8 @@ CHUNK = 1024  # sums restart this often, since one running sum drifts past TIE a
 
 
 @kernel
-def quantile_intervals(y: Floats, w: Floats, starts: Ints, tau: float) -> Floats:
-    """The lowest and the highest weighted tau-quantile of each run, as two rows."""
+def quantile_intervals(y: Floats, w: Floats, starts: Ints, levels: Floats) -> Floats:
+    """The lowest and the highest weighted quantile of each run, as two rows. One level can serve all runs."""
     ends = np.empty((2, len(starts) - 1))
     for run in range(len(starts) - 1):
         first, stop = starts[run], starts[run + 1]
@@ -24,6 +24,7 @@ def quantile_intervals(y: Floats, w: Floats, starts: Ints, tau: float) -> Floats
             for i in range(chunk, min(chunk + CHUNK, stop)):
                 part += w[i]
             total += part
+        tau = levels[min(run, len(levels) - 1)]
         reach, exceed = (tau - TIE) * total, (tau + TIE) * total
         low = high = stop - 1
         settled = part = 0.0

@@ -146,7 +146,7 @@ class Task:
         """The rows' weights times the functional's, with mean 1. None where they are all the same."""
         functional, sample = self.metric.functional, Sample.whole(self.y, self.w)
         weights = functional.weights(sample) if isinstance(functional, Tilted) else sample.weights
-        self.metric.found(weights)  # refuses targets that are all zero and so have no weight
+        self.metric.require_finite(weights)  # refuses targets that are all zero and so have no weight
         return None if weights.min() == weights.max() else weights / weights.mean()
 
     @cached_property

@@ -2,7 +2,8 @@
 
 from bestpoint.metrics.definition import Metric
 from bestpoint.metrics.monotone import isotonic
+from bestpoint.metrics.rows import checked_rows, read_columns
 from bestpoint.metrics.sample import Sample
 from bestpoint.metrics.specs import MetricLike, metric
 
-__all__ = ["Metric", "MetricLike", "Sample", "isotonic", "metric"]
+__all__ = ["Metric", "MetricLike", "Sample", "checked_rows", "isotonic", "metric", "read_columns"]

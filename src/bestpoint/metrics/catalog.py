@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from bestpoint.errors import MetricError
 from bestpoint.formula import C, Expr, Y, where
+from bestpoint.formula.text import column
 from bestpoint.inputs import Domain
 from bestpoint.metrics.definition import Metric
 from bestpoint.metrics.functionals import (
@@ -24,6 +25,7 @@ from bestpoint.metrics.functionals import (
     RatioBalance,
     Window,
 )
+from bestpoint.metrics.limits import Limit
 
 y: Any = Y  # NumPy's functions build formulas from these, which its type stubs cannot know
 c: Any = C
@@ -37,6 +39,11 @@ POSITIVE = {"actuals": Domain.POSITIVE, "predictions": Domain.POSITIVE}
 COUNTS = {"actuals": Domain.NONNEGATIVE, "predictions": Domain.POSITIVE}
 SHIFTED = {"actuals": Domain.ABOVE_MINUS_ONE, "predictions": Domain.ABOVE_MINUS_ONE}
 
+# A parameter is a number or a column's variable, and its annotation says which values it may take.
+Positive = Annotated[Any, Limit.POSITIVE]
+Share = Annotated[Any, Limit.SHARE]
+Nonzero = Annotated[Any, Limit.NONZERO]
+
 
 def entry(
     name: str, example: str = "", **traits: Any
@@ -44,10 +51,14 @@ def entry(
     """Add a metric to the catalog. `traits` go to `Metric`; one that is a function gets the parameters."""
 
     def register(define: Callable[..., Definition]) -> Callable[..., Definition]:
-        def build(**params: float) -> Metric:
-            settled: dict[str, Any] = {"actuals": Domain.REAL, "predictions": Domain.REAL}
-            settled |= {key: trait(**params) if callable(trait) else trait for key, trait in traits.items()}
-            return Metric(name, *define(**params), params=params, **settled)
+        def build(**params: float | str) -> Metric:
+            values = {
+                key: column(value) if isinstance(value, str) else value for key, value in params.items()
+            }
+            options: dict[str, Any] = {"actuals": Domain.REAL, "predictions": Domain.REAL}
+            options |= {key: trait(**values) if callable(trait) else trait for key, trait in traits.items()}
+            limits = _column_limits(define, params)
+            return Metric(name, *define(**values), params=params, limits=limits, **options)
 
         build.__doc__, build.__signature__ = define.__doc__, inspect.signature(define)  # type: ignore[attr-defined]
         CATALOG[name.lower()], EXAMPLES[name.lower()] = build, name.lower() + example
@@ -56,9 +67,18 @@ def entry(
     return register
 
 
-def require(valid: bool, rule: str) -> None:
-    if not valid:
-        raise MetricError(rule)
+def _column_limits(
+    define: Callable[..., Definition], params: dict[str, float | str]
+) -> tuple[tuple[str, Limit], ...]:
+    """Check the parameters that are numbers, and list the limits that the others put on their columns."""
+    limits = []
+    for key, value in params.items():
+        for limit in getattr(define.__annotations__[key], "__metadata__", ()):
+            if isinstance(value, str):
+                limits.append((value, limit))
+            elif limit.excludes(value):
+                raise MetricError(f"{key} must be {limit}")
+    return tuple(limits)
 
 
 @entry("MSE")
@@ -116,16 +136,14 @@ def wape() -> Definition:
 
 
 @entry("MASE", "(2)")
-def mase(scale: float) -> Definition:
+def mase(scale: Positive) -> Definition:
     """MAE against a naive forecast's MAE, given as `scale`."""
-    require(scale > 0, "scale must be positive")
     return mae()[0] / scale, Quantile()
 
 
 @entry("RMSSE", "(2)", root=True)
-def rmsse(scale: float) -> Definition:
+def rmsse(scale: Positive) -> Definition:
     """RMSE against a naive forecast's RMSE, given as `scale`."""
-    require(scale > 0, "scale must be positive")
     return (e / scale) ** 2, Mean()
 
 
@@ -173,30 +191,29 @@ def qerror() -> Definition:
 
 
 @entry("pinball", "(0.9)")
-def pinball(tau: float = 0.5) -> Definition:
+def pinball(tau: Share = 0.5) -> Definition:
     """The actual should fall below the prediction a share `tau` of the time."""
-    require(0 < tau < 1, "tau must be between 0 and 1")
-    return newsvendor(tau, 1 - tau)[0], Quantile(tau)
+    return np.maximum(tau * e, (tau - 1) * e), Quantile(tau)
 
 
 @entry("newsvendor", "(3, 1)")
-def newsvendor(u: float, o: float) -> Definition:
+def newsvendor(u: Positive, o: Positive) -> Definition:
     """Each unit short costs `u`, and each unit over costs `o`."""
-    require(u > 0 and o > 0 and 0 < u / (u + o) < 1, "the costs u and o must be positive")
-    return np.maximum(u * e, -o * e), Quantile(u / (u + o))
+    level = u / (u + o)
+    if not isinstance(level, Expr) and Limit.SHARE.excludes(level):
+        raise MetricError("one cost is so much larger than the other that the other counts for nothing")
+    return np.maximum(u * e, -o * e), Quantile(level)
 
 
 @entry("expectile", "(0.8)")
-def expectile(tau: float = 0.5) -> Definition:
+def expectile(tau: Share = 0.5) -> Definition:
     """Squared error that weighs shortfalls by `tau` and overshoots by 1 - `tau`."""
-    require(0 < tau < 1, "tau must be between 0 and 1")
     return abs((y <= c) - tau) * e**2, Expectile(tau)
 
 
 @entry("huber", "(1.5)")
-def huber(delta: float = 1.0) -> Definition:
+def huber(delta: Positive = 1.0) -> Definition:
     """Squared error up to `delta` and absolute error beyond, so outliers count less."""
-    require(delta > 0, "delta must be positive")
     squared_part = np.minimum(abs(e), delta)
     return squared_part * (abs(e) - squared_part / 2), Huber(delta)
 
@@ -210,9 +227,8 @@ def logcosh() -> Definition:
 
 
 @entry("linex", "(0.5)")
-def linex(a: float) -> Definition:
+def linex(a: Nonzero) -> Definition:
     """One side costs exponentially: over-prediction if `a` is positive."""
-    require(a != 0, "a must not be 0")
     return np.expm1(-a * e) + a * e, Exponential(a)
 
 
@@ -234,44 +250,51 @@ def gamma() -> Definition:
     return 2 * qlike()[0], Mean()
 
 
+def _tweedie_domains(power: Any) -> tuple[str, str]:
+    if isinstance(power, Expr) or 0 != power < 2:
+        return "nonnegative", "positive"
+    return ("real", "real") if power == 0 else ("positive", "positive")
+
+
 @entry(
     "tweedie",
     "(1.5)",
-    actuals=lambda power: "real" if power == 0 else "nonnegative" if power < 2 else "positive",
-    predictions=lambda power: "real" if power == 0 else "positive",
+    actuals=lambda power: _tweedie_domains(power)[0],
+    predictions=lambda power: _tweedie_domains(power)[1],
 )
-def tweedie(power: float = 1.5) -> Definition:
+def tweedie(power: Any = 1.5) -> Definition:
     """Deviance for amounts with many zeros (`power` between 1 and 2)."""
+    one, two = 1 - power, 2 - power
+    of_actual = y**two / (one * two) - y * c**one / one
+    if isinstance(power, Expr):
+        general = 2 * (of_actual + c**two / two)
+        return where(power == 1, poisson()[0], where(power == 2, gamma()[0], general)), Mean()
     if power in (0, 1, 2):
         return (mse, poisson, gamma)[int(power)]()
-    one, two = 1 - power, 2 - power
-    return 2 * (where(y > 0, y**two / (one * two) - y * c**one / one, 0) + c**two / two), Mean()
+    return 2 * (where(y > 0, of_actual, 0) + c**two / two), Mean()
 
 
 @entry("beta_median", "(-0.5)", **POSITIVE, percent=True)
-def beta_median(beta: float) -> Definition:
+def beta_median(beta: Nonzero) -> Definition:
     """The family from MAPE (`beta` = -1) to MRE (`beta` = 1)."""
-    require(beta != 0, "beta must not be 0, where the loss is always 0; use abs_log_error")
     return abs(1 - (y / c) ** beta), Quantile(beta=beta)
 
 
 @entry("power_weighted", "(-1)", actuals=Domain.POSITIVE)
-def power_weighted(beta: float) -> Definition:
+def power_weighted(beta: Any) -> Definition:
     """The family from MSPE (`beta` = -2) to MSE (`beta` = 0) and beyond."""
     return y**beta * e**2, Mean(beta=beta)
 
 
 @entry("within_pct", "(0.1)", percent=True)
-def within_pct(tolerance: float = 0.1) -> Definition:
+def within_pct(tolerance: Share = 0.1) -> Definition:
     """The share of rows missed by more than `tolerance`. PPE10 is 1 minus this at 0.1."""
-    require(0 < tolerance < 1, "tolerance must be between 0 and 1")
     window = Window(relative=tolerance)
     return abs(e) > window.reach(y), window
 
 
 @entry("within", "(0.5)", percent=True)
-def within(d: float) -> Definition:
+def within(d: Positive) -> Definition:
     """The share of rows missed by more than `d` units."""
-    require(d > 0, "d must be positive")
     window = Window(absolute=d)
     return abs(e) > window.reach(y), window

@@ -1,12 +1,14 @@
 """The exact monotone fit of actuals to predictions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bestpoint.inputs import Domain, Floats, Ints, Policy, checked, floats, select
+from bestpoint.inputs import Domain, Floats, Ints, Policy, floats, select
 from bestpoint.metrics import specs
-from bestpoint.metrics.sample import Sample
+from bestpoint.metrics.rows import checked_rows
+from bestpoint.metrics.sample import Columns, Sample
 from bestpoint.metrics.specs import MetricLike
 
 
@@ -28,11 +30,10 @@ def isotonic(
     array([1., 2., 2., 9.])
     """
     judge = specs.metric(metric)
-    domains = (judge.actuals, Domain.REAL)
-    y, p, w, kept, skipped = checked(
-        y_true, y_pred, sample_weight, domains, judge.label, Policy(zeros, missing), data
+    (y, p, w, kept, skipped), columns = checked_rows(
+        judge, y_true, y_pred, sample_weight, Policy(zeros, missing), data, predictions=Domain.REAL
     )
-    sample, order = by_prediction(y, p, w)
+    sample, order = by_prediction(y, p, w, columns)
     levels = judge.isotonic(sample)
     fit = np.empty(len(y))
     fit[order] = levels if sample.runs == len(y) else sample.spread(levels)
@@ -44,9 +45,11 @@ def isotonic(
     return whole
 
 
-def by_prediction(y: Floats, p: Floats, w: Floats | None) -> tuple[Sample, Ints]:
+def by_prediction(
+    y: Floats, p: Floats, w: Floats | None, columns: Columns | None = None
+) -> tuple[Sample, Ints]:
     """The rows in order of prediction, one run for each distinct prediction; and that order."""
     order = p.argsort()
     ordered = p[order]
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    return Sample(y[order], None if w is None else w[order], starts, ordered), order
+    return replace(Sample.whole(y, w, None, columns).take(order, starts), p=ordered), order

@@ -1,7 +1,7 @@
 """Weighted rows in consecutive runs: one sample, the members of many ensembles, or many groups."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +13,8 @@ from bestpoint.kernels.scans import regroup
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 LONG = 2048  # a range of this many rows repays NumPy calls of its own
-Term = Callable[..., Any]  # of the keywords y, p and c
+Term = Callable[..., Any]  # of the keywords y, p and c, and of a sample's columns
+Columns = Mapping[str, Floats]  # a metric's columns, under the names "number:NAME"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +25,29 @@ class Sample:
     w: Floats | None
     starts: Ints
     p: Floats | None = None
+    columns: Columns = field(default_factory=dict)
 
     @classmethod
-    def whole(cls, y: Floats, w: Floats | None = None, p: Floats | None = None) -> Self:
-        return cls(y, w, np.array([0, len(y)]), p)
+    def whole(
+        cls, y: Floats, w: Floats | None = None, p: Floats | None = None, columns: Columns | None = None
+    ) -> Self:
+        """All the rows as one run."""
+        return cls(y, w, np.array([0, len(y)]), p, columns or {})
 
     @classmethod
-    def grouped(cls, codes: Ints, y: Floats, w: Floats | None = None, p: Floats | None = None) -> "Sample":
+    def grouped(
+        cls,
+        codes: Ints,
+        y: Floats,
+        w: Floats | None = None,
+        p: Floats | None = None,
+        columns: Columns | None = None,
+    ) -> "Sample":
         """One run for each code that occurs, in order of code."""
         sizes = np.bincount(codes)
         starts = np.append(0, sizes.cumsum())
         order = regroup(np.arange(len(y)), codes, starts)
-        return cls.whole(y, w, p).take(order, np.append(0, starts[1:][sizes > 0]))
+        return cls.whole(y, w, p, columns).take(order, np.append(0, starts[1:][sizes > 0]))
 
     @property
     def runs(self) -> int:
@@ -59,7 +71,15 @@ class Sample:
 
     def take(self, rows: Ints | Mask | slice, starts: Ints) -> "Sample":
         w, p = (None if column is None else column[rows] for column in (self.w, self.p))
-        return Sample(self.y[rows], w, starts, p)
+        return Sample(self.y[rows], w, starts, p, self.columns_at(rows))
+
+    def columns_at(self, rows: Any) -> Columns:
+        return {name: column[rows] for name, column in self.columns.items()}
+
+    def errors(self) -> "Sample":
+        """The same runs, with y - p in place of y."""
+        assert self.p is not None
+        return Sample(self.y - self.p, self.w, self.starts, None, self.columns)
 
     def reduce(self, ufunc: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
         """One value for each run, from one for each row."""
@@ -86,7 +106,7 @@ class Sample:
             codes = self.spread(np.arange(self.runs))
             return self.take(regroup(self.y.argsort(), codes, self.starts), self.starts)
         rows = self.y.reshape(self.runs, -1)
-        if self.w is None and self.p is None:
+        if self.w is None and self.p is None and not self.columns:
             return Sample(np.sort(rows).ravel(), None, self.starts)
         order = rows.argsort()
         order += self.starts[:-1, None]
@@ -108,7 +128,7 @@ class Sample:
         """The weighted sum of `term` over each run, or each of `runs`, with c set to its entry of `at`."""
         if runs is None and self.runs == len(self.y):
             with np.errstate(all="ignore"):
-                return self.weighted(term(y=self.y, p=self.p, c=at))
+                return self.weighted(term(y=self.y, p=self.p, c=at, **self.columns))
         if runs is None:
             return self.range_totals(term, at, self.starts[:-1], self.starts[1:])
         return self.range_totals(term, at, self.starts[runs], self.starts[runs + 1])
@@ -121,7 +141,7 @@ class Sample:
         @np.errstate(all="ignore")
         def terms(rows: slice | Ints, c: Any) -> Any:
             y = self.y[rows]
-            values = term(y=y, p=None if self.p is None else self.p[rows], c=c)
+            values = term(y=y, p=None if self.p is None else self.p[rows], c=c, **self.columns_at(rows))
             return values if self.w is None else values * self.w[rows]
 
         @np.errstate(all="ignore")

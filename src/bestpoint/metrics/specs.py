@@ -14,7 +14,7 @@ from bestpoint.formula.text import MAX_LENGTH, syntax
 from bestpoint.metrics.catalog import CATALOG, EXAMPLES
 from bestpoint.metrics.definition import Metric
 
-MetricLike = str | Metric | Callable[[Any, Any], Any]
+MetricLike = str | Metric | Callable[..., Any]
 ALIASES = {
     "mean_squared_error": "mse",
     "root_mean_squared_error": "rmse",
@@ -25,6 +25,7 @@ ALIASES = {
     "quantile": "pinball",
     "within_abs": "within",
     "wmape": "wape",
+    "accuracy": "wape",  # the prediction with the highest accuracy, 1 - WAPE, has the lowest WAPE
 }
 
 
@@ -47,8 +48,8 @@ def metric(spec: MetricLike) -> Metric:
 
 @lru_cache(maxsize=256)
 def _parse(spec: str) -> Metric:
-    head, bracket, rest = spec.strip().lower().partition("(")
-    name = re.sub(r"[-.\s]+", "_", head.strip())
+    head, bracket, rest = spec.strip().partition("(")
+    name = re.sub(r"[-.\s]+", "_", head.strip().lower())
     name = ALIASES.get(name, name)
     if name in CATALOG:
         return _build(name, syntax(f"{name}({rest if bracket else ')'}"), spec)
@@ -64,22 +65,27 @@ def _parse(spec: str) -> Metric:
 def _build(name: str, call: ast.expr, spec: str) -> Metric:
     try:
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
-            raise TypeError("only numbers in brackets can follow the name")
-        named = {str(keyword.arg): _number(keyword.value) for keyword in call.keywords}
-        bound = inspect.signature(CATALOG[name]).bind(*map(_number, call.args), **named)
+            raise TypeError("only parameters in brackets can follow the name")
+        named = {str(keyword.arg).lower(): _parameter(keyword.value) for keyword in call.keywords}
+        bound = inspect.signature(CATALOG[name]).bind(*map(_parameter, call.args), **named)
         bound.apply_defaults()
         return CATALOG[name](**bound.arguments)
     except (TypeError, OverflowError, MetricError) as error:
         raise MetricError(f"Cannot use {spec!r}: {error}. An example is {EXAMPLES[name]}.") from error
 
 
-def _number(tree: ast.expr) -> float:
+def _parameter(tree: ast.expr) -> float | str:
+    """A number, or the name of a column."""
     match tree:
         case ast.Constant(int() | float() as value) if math.isfinite(value):
             return float(value)
-        case ast.UnaryOp(ast.USub(), ast.Constant() as operand):
-            return -_number(operand)
-    raise TypeError("parameters must be finite numbers")
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if math.isfinite(value):
+            return -float(value)
+        case ast.Name(name) | ast.Constant(str() as name):
+            return name
+    raise TypeError(
+        "a parameter is a finite number or a column's name, in quotes unless it is one plain word"
+    )
 
 
 def describe() -> list[dict[str, str]]:

@@ -3,7 +3,7 @@
 from bestpoint.metrics.functionals.convex import Expectile, Exponential, Huber, LogCosh, RatioBalance, Root
 from bestpoint.metrics.functionals.nonconvex import DataPoint, Window
 from bestpoint.metrics.functionals.search import Functional
-from bestpoint.metrics.functionals.tilted import LOG, LOG1P, Link, Mean, Quantile, Tilted
+from bestpoint.metrics.functionals.tilted import LOG, LOG1P, Link, Mean, Quantile, RowQuantile, Tilted
 
 __all__ = [
     "LOG",
@@ -19,6 +19,7 @@ __all__ = [
     "Quantile",
     "RatioBalance",
     "Root",
+    "RowQuantile",
     "Tilted",
     "Window",
 ]

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from bestpoint.formula import C, Expr, Program, Y, node, where
+from bestpoint.formula.analysis import derivative
 from bestpoint.inputs import Floats
 from bestpoint.kernels.scans import ratio_balances
 from bestpoint.metrics.functionals.paths import split_by_slope
 from bestpoint.metrics.functionals.search import Functional
 from bestpoint.metrics.functionals.tilted import Quantile
-from bestpoint.metrics.loss import Loss
+from bestpoint.metrics.loss import Loss, RowProgram
 from bestpoint.metrics.roots import find_roots
 from bestpoint.metrics.sample import Sample, Term
 from bestpoint.parallel import BLOCK
@@ -29,7 +30,10 @@ class Root(Functional):
 
     @cached_property
     def _rising(self) -> Program:
-        return Program(self.rising)
+        return RowProgram(self.rising)
+
+    def for_columns(self, loss: Loss) -> Functional:
+        return RowRoot(derivative(loss.formula))
 
     def identification(self, loss: Loss) -> Expr:
         return self.rising
@@ -38,15 +42,29 @@ class Root(Functional):
         return sample.by_blocks(lambda part: _balance(self._rising, part, part.y))
 
     def shift(self, loss: Loss, sample: Sample) -> Floats:
-        assert sample.p is not None
-        return self.solve(loss, Sample(sample.y - sample.p, sample.w, sample.starts))
+        return self.solve(loss, sample.errors())
 
     def search(self, loss: Loss, sample: Sample, hits: Floats) -> Floats:
         """Reached only for a factor c, in which the loss is convex too."""
-        return _balance(lambda y, p, c: p * self._rising(y=y, c=c * p), sample, hits)
+        return _balance(lambda p, c, **row: p * self._rising(c=c * p, **row), sample, hits)
 
     def isotonic(self, loss: Loss, sample: Sample) -> Floats:
         return split_by_slope(self._rising, sample)
+
+
+@dataclass(frozen=True, eq=False)
+class RowRoot(Root):
+    """A `Root` whose identification function reads columns, so that no closed form applies."""
+
+    formula: Expr
+
+    @property
+    def words(self) -> str:
+        return "where the rows' slopes balance"
+
+    @property
+    def rising(self) -> Expr:
+        return self.formula
 
 
 def _balance(rising: Term, sample: Sample, hits: Floats) -> Floats:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bestpoint.formula import Expr, Y
 from bestpoint.inputs import Floats, Ints
 from bestpoint.kernels.scans import TIE, most_covered
 from bestpoint.metrics.functionals.paths import best_path
 from bestpoint.metrics.functionals.search import Functional
-from bestpoint.metrics.loss import Loss
+from bestpoint.metrics.loss import Loss, RowProgram
 from bestpoint.metrics.sample import Sample
 
 
@@ -80,7 +81,17 @@ class Window(Functional):
 
     def reach(self, y: Floats) -> Floats:
         """The half-width, of an array or a formula. The slack keeps 90 * 1.1 and 110 * 0.9 touching."""
-        return self.relative * (1 + TIE) * abs(y) if self.relative else self.absolute * (1 + TIE)  # type: ignore[return-value]
+        return self.relative * (1 + TIE) * abs(y) if self._is_relative else self.absolute * (1 + TIE)  # type: ignore[return-value]
+
+    @property
+    def _is_relative(self) -> bool:
+        return isinstance(self.relative, Expr) or self.relative > 0
+
+    def _reaches(self, sample: Sample) -> Floats:
+        return self.reach(sample.y)
+
+    def for_columns(self, loss: Loss) -> Functional:
+        return RowWindow(half_width=self.reach(Y))  # type: ignore[arg-type]
 
     def solve(self, loss: Loss, sample: Sample) -> Floats:
         def sweep(part: Sample) -> Floats:  # both ends rise with y, so one sort serves
@@ -94,19 +105,32 @@ class Window(Functional):
 
     def scale(self, loss: Loss, sample: Sample) -> Floats:
         assert sample.p is not None
-        return _sweep(sample, sample.y / sample.p, self.reach(sample.y) / abs(sample.p))
+        return _sweep(sample, sample.y / sample.p, self._reaches(sample) / abs(sample.p))
 
     def shift(self, loss: Loss, sample: Sample) -> Floats:
         assert sample.p is not None
-        return _sweep(sample, sample.y - sample.p, self.reach(sample.y))
+        return _sweep(sample, sample.y - sample.p, self._reaches(sample))
 
     def isotonic(self, loss: Loss, sample: Sample) -> Floats:
-        reach = self.reach(sample.y)
+        reach = self._reaches(sample)
         ends = np.unique(np.append(sample.y - reach, sample.y + reach))
         opens = np.unique(sample.y - reach)
         following = ends[np.minimum(ends.searchsorted(opens) + 1, len(ends) - 1)]
         # Any value can slide down to just past an opening and lose no hit. The window of a zero is one point.
         return best_path(loss, sample, np.union1d(opens / 2 + following / 2, sample.y[reach == 0]))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowWindow(Window):
+    """A hit rate whose window reads columns."""
+
+    half_width: Expr
+
+    def _reaches(self, sample: Sample) -> Floats:
+        return RowProgram(self.half_width)(y=sample.y, **sample.columns)  # type: ignore[no-any-return]
+
+    def solve(self, loss: Loss, sample: Sample) -> Floats:
+        return _sweep(sample, sample.y, self._reaches(sample))
 
 
 def _sweep(sample: Sample, centres: Floats, reach: Floats) -> Floats:

@@ -41,7 +41,9 @@ def best_path(loss: Loss, sample: Sample, candidates: Floats) -> Floats:
     totals, weights = np.zeros(count), sample.weights
     records = np.empty((rows, -(-count // 8)), dtype=np.uint8)
     for block in blocks(rows, size=1 + BLOCK // count):
-        losses = loss(sample.y[block, None], candidates) * weights[block, None]
+        losses = (
+            loss(sample.y[block, None], candidates, **sample.columns_at((block, None))) * weights[block, None]
+        )
         losses[np.isnan(losses)] = np.inf
         totals, marks = extend_paths(losses, closes_run[block], totals)
         records[block] = np.packbits(marks, axis=1, bitorder="little")

@@ -32,6 +32,10 @@ class Functional:
         """V(y, c), whose weighted sum turns from negative to positive at the optimum."""
         return derivative(loss.formula)
 
+    def for_columns(self, loss: Loss) -> "Functional":
+        """A functional that stays exact when this one's parameters differ from row to row."""
+        return Functional()
+
     def solve(self, loss: Loss, sample: Sample) -> Floats:
         """The c with the least total loss."""
         return self.search(loss, sample, sample.y)
@@ -43,7 +47,7 @@ class Functional:
         if loss.degree is None or sample.p.min() < 0:
             return self.search(loss.of_factor, sample, ratios)
         weights = sample.weighted(tilt(sample, sample.p, loss.degree)) if loss.degree else sample.w
-        return self.solve(loss, Sample(ratios, weights, sample.starts))
+        return self.solve(loss, replace(sample, y=ratios, w=weights, p=None))
 
     def shift(self, loss: Loss, sample: Sample) -> Floats:
         """The b for which p + b has the least total loss."""

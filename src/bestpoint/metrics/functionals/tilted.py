@@ -133,12 +133,12 @@ class Quantile(Tilted):
 
     def isotonic(self, loss: Loss, sample: Sample) -> Floats:
         return heap_quantiles(
-            sample.y, self.weights(Sample.whole(sample.y, sample.w)), sample.starts, self.tau
+            sample.y, self.weights(Sample.whole(sample.y, sample.w)), sample.starts, np.array([self.tau])
         )
 
     def _scan(self, sample: Sample) -> Floats:
         ordered = Sample(sample.y.astype(np.float64, copy=False), sample.w, sample.starts).sorted()
-        return quantile_intervals(ordered.y, self.weights(ordered), ordered.starts, self.tau)
+        return quantile_intervals(ordered.y, self.weights(ordered), ordered.starts, np.array([self.tau]))
 
     def _bracket(self, sample: Sample) -> Floats:
         """Guess a bracket from a few rows, and sort only what lies inside it."""
@@ -157,13 +157,56 @@ class Quantile(Tilted):
             low = values[levels.searchsorted(self.tau - margin)]
             high = values[min(levels.searchsorted(self.tau + margin) + 2, len(y) + 1)]
             parts = map_blocks(lambda block: _condense(*weigh(block), low, high), blocks(rows))  # noqa: B023
-            inside = Sample.whole(*map(np.concatenate, zip(*parts, strict=True)))
+            inside, inside_weights = map(np.concatenate, zip(*parts, strict=True))
             del parts
-            ends = Quantile(self.tau)._scan(inside)
+            ends = Quantile(self.tau)._scan(Sample.whole(inside, inside_weights))
             if np.isfinite(ends).all():
                 return ends
             margin *= 4
         return self._scan(sample)
+
+
+@dataclass(frozen=True)
+class RowQuantile(Functional):
+    """A loss that is linear on either side of y, with costs from columns: each row has its own level.
+
+    A run's optimum is then one weighted quantile. Costs that are not positive are left to the search.
+    """
+
+    @property
+    def words(self) -> str:
+        return "quantile at each row's own level"
+
+    def solve(self, loss: Loss, sample: Sample) -> Floats:
+        return sample.by_blocks(lambda part: self._solve_block(loss, part))
+
+    def _solve_block(self, loss: Loss, sample: Sample) -> Floats:
+        weighted, levels = _as_quantiles(loss, sample)
+        if levels is None:
+            return super().solve(loss, sample)
+        if _is_long(sample):
+            return Quantile(levels[0]).solve(loss, weighted)
+        ordered = weighted.sorted()
+        low, high = quantile_intervals(ordered.y, ordered.weights, ordered.starts, levels)
+        return low / 2 + high / 2  # type: ignore[no-any-return]
+
+    def shift(self, loss: Loss, sample: Sample) -> Floats:
+        return self.solve(loss, sample.errors())
+
+    def isotonic(self, loss: Loss, sample: Sample) -> Floats:
+        weighted, levels = _as_quantiles(loss, sample)
+        if levels is None:
+            return super().isotonic(loss, sample)
+        return heap_quantiles(weighted.y, weighted.weights, weighted.starts, levels)
+
+
+def _as_quantiles(loss: Loss, sample: Sample) -> tuple[Sample, Floats | None]:
+    """The rows weighted by the sum of their two costs, and each run's level if all costs are positive."""
+    short, over = (sample.weighted(loss(y, 1 - y, **sample.columns)) for y in (1.0, 0.0))
+    weighted = Sample(sample.y, short + over, sample.starts)
+    if not (short.min() > 0 and over.min() > 0):
+        return weighted, None
+    return weighted, sample.reduce(np.add, short) / sample.reduce(np.add, weighted.weights)
 
 
 def _is_long(sample: Sample) -> bool:
