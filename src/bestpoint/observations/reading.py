@@ -1,0 +1,166 @@
+"""From a user's arguments to checked rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.formula.text import COLUMN
+from bestpoint.inputs import (
+    Domain,
+    Floats,
+    Mask,
+    Policy,
+    Times,
+    floats,
+    labels,
+    read_times,
+    require_aligned,
+    select,
+    table,
+)
+from bestpoint.inputs.screening import LIGHTEST, is_clean, screen
+from bestpoint.metrics import Metric
+from bestpoint.metrics.rows import column_rules, select_columns
+from bestpoint.observations.features import feature_column
+from bestpoint.observations.table import Observations
+
+MOST_MODELS = 100
+UNNAMED = "y_pred"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that name or hold a user's columns, as `calibrate` documents them."""
+
+    y_true: Any
+    y_pred: Any
+    sample_weight: Any = None
+    groups: Any = None
+    X: Any = None
+    time: Any = None
+    issued: Any = None
+    data: Any = None
+    policy: Policy = field(default_factory=Policy)
+
+
+def read_observations(metric: Metric, request: Request, *, allow_gaps: bool = False) -> Observations:
+    """Check columns that are in memory. With `allow_gaps`, a row needs only one of several predictions."""
+    data = request.data
+    if request.y_true is None or request.y_pred is None:
+        raise InputError("Both y_true and y_pred are needed, and one is None.")
+    _refuse_actuals_as_input(request)
+    models = prediction_columns(request.y_pred, data)
+    groups, features = table(request.groups, "group", data), table(request.X, "x", data)
+    clocks = _clock_columns(request)
+    parameters = select_columns(metric, data)
+
+    # A refusal names a column as the user does, unless that name has two roles.
+    actual, weight = (
+        role if data is None or str(name) in models else str(name)
+        for role, name in (("y_true", request.y_true), ("sample_weight", request.sample_weight))
+    )
+    given = {actual: select(data, request.y_true), **models}
+    if weighted := request.sample_weight is not None:
+        weight = "sample_weight" if weight in given else weight
+        given[weight] = select(data, request.sample_weight)
+    numbers = {name: floats(column, name) for name, column in (parameters | given).items()}
+    beside = {f"groups ({name})": column for name, column in groups.items()}
+    require_aligned(given | beside | {f"X ({name})": column for name, column in features.items()} | clocks)
+
+    domains = {actual: metric.actuals} | dict.fromkeys(models, Domain.REAL)
+    needed = numbers | (_fill_gaps({name: numbers[name] for name in models}) if allow_gaps else {})
+    kept: Mask | slice = slice(None)
+    skipped: dict[str, int] = {}
+    if parameters or not all(is_clean(needed[name], domains.get(name, Domain.POSITIVE)) for name in given):
+        rules = request.policy.rules(domains, weight if weighted else None, metric.label)
+        kept, skipped = screen(needed, rules + column_rules(metric, request.policy))
+        kept = kept if skipped else slice(None)
+
+    weights = numbers[weight][kept] if weighted else None
+    time, issued = _read_clocks(request, clocks, kept)
+    return Observations(
+        metric,
+        numbers[actual][kept],
+        {name: numbers[name][kept] for name in models},
+        None if weights is None else np.maximum(weights / weights.max(), LIGHTEST),
+        {name: labels(column, name)[kept] for name, column in groups.items()},
+        {name: feature_column(column, name)[kept] for name, column in features.items()},
+        {COLUMN + name: numbers[name][kept] for name in parameters},
+        time,
+        issued,
+        clocks.get("time", clocks.get("issued")),
+        None if isinstance(kept, slice) else np.flatnonzero(kept),
+        skipped,
+    )
+
+
+def prediction_columns(y_pred: Any, data: Any) -> dict[str, Any]:
+    """One or several models' columns by name: from names, a frame, a list of columns or an (n, k) array."""
+    if data is None and isinstance(y_pred, list | tuple) and y_pred and isinstance(y_pred[0], np.ndarray):
+        y_pred = {f"{UNNAMED}{position}": column for position, column in enumerate(y_pred)}
+    if data is None and isinstance(y_pred, str):
+        raise InputError(f"y_pred is the text {y_pred!r}. To name a column, pass its frame as data=.")
+    columns = table(y_pred, UNNAMED, data)
+    if not 0 < len(columns) <= MOST_MODELS:
+        raise InputError(
+            f"y_pred takes 1 to {MOST_MODELS} columns of predictions, one for each model, "
+            f"but has {len(columns):,}."
+        )
+    return columns
+
+
+def _fill_gaps(models: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The columns with a gap only in the rows that every model lacks."""
+    gaps = {name: np.isnan(column) for name, column in models.items()}
+    empty = np.logical_and.reduce(list(gaps.values()))
+    return {name: np.where(gap & ~empty, 0, models[name]) for name, gap in gaps.items() if gap.any()}
+
+
+def _refuse_actuals_as_input(request: Request) -> None:
+    if request.data is None or not isinstance(request.y_true, str | int):
+        return
+    for argument in ("X", "groups", "time", "issued"):
+        given = getattr(request, argument)
+        names = given if isinstance(given, list | tuple) else [given]
+        if any(isinstance(name, str | int) and name == request.y_true for name in names):
+            raise InputError(
+                f"{argument} names the actuals, {request.y_true!r}, which are not known when a prediction "
+                "is made. Leave that column out."
+            )
+
+
+def _clock_columns(request: Request) -> dict[str, Any]:
+    clocks = {name: select(request.data, getattr(request, name)) for name in ("time", "issued")}
+    for name, column in clocks.items():
+        if isinstance(column, str):
+            raise InputError(f"{name} is the text {column!r}. To name a column, pass its frame as data=.")
+    return {name: column for name, column in clocks.items() if column is not None}
+
+
+def _read_clocks(
+    request: Request, clocks: Mapping[str, Any], kept: Mask | slice
+) -> tuple[Times | None, Times | None]:
+    """The time and the time of issue. Given alone, the time of issue orders the rows as a time does."""
+    found: list[Times] = []
+    for argument, column in clocks.items():
+        name = argument if request.data is None else str(getattr(request, argument))
+        times = read_times(column, name, like=found[0].reading if found else "")
+        gaps = np.zeros(len(times.values), dtype=bool)
+        gaps[kept] = ~np.isfinite(times.values[kept])
+        if gaps.any():
+            raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
+        found.append(replace(times, values=times.values[kept]))
+    if len(found) < 2:
+        return (found[0] if found else None), None
+    time, issued = found
+    if time.is_date != issued.is_date:
+        raise InputError("time and issued must be of one kind: both dates or both numbers.")
+    if (issued.values > time.values).all():
+        raise InputError(
+            "Every row was issued after its time. time is the period that a row is about, and issued is "
+            "when its forecast was made: are the two swapped?"
+        )
+    return time, issued

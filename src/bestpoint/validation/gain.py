@@ -1,0 +1,116 @@
+"""The standard error of a mean over rows, and the one test of whether a gain is real."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs.labels import dense
+
+# In standard errors. A useless fit's noise counts against it on held-out rows, so few pass by chance.
+RELIABLE, CERTAIN = 1.2, 2.0
+ROUNDING = 1e-12  # a smaller share of the loss is no gain
+
+
+class MeanWithError(NamedTuple):
+    """For each slice. `error` is widened where units are few, so mean +/- 1.96 error is a 95% interval."""
+
+    mean: Floats
+    error: Floats
+
+
+class Gain(NamedTuple):
+    """A fall in the mean loss, with its standard error."""
+
+    size: float
+    error: float
+
+    @property
+    def strength(self) -> float:
+        """The share of a change that this evidence supports: none up to RELIABLE, and all from CERTAIN."""
+        if not self.size > RELIABLE * self.error:
+            return 0.0
+        return (
+            1.0
+            if self.size >= CERTAIN * self.error
+            else (self.size / self.error - RELIABLE) / (CERTAIN - RELIABLE)
+        )
+
+
+class Uncertainty:
+    """The jackknife's standard error of a weighted mean, over whichever kind of unit makes it largest.
+
+    The units are outcomes, stretches of time, and any `groups`. Get one from `Validation.uncertainty`.
+    """
+
+    def __init__(
+        self,
+        weights: Floats | None,
+        outcomes: Ints,
+        stretches: Ints | None = None,
+        groups: Sequence[Ints] = (),
+        slices: Ints | None = None,
+        count: int = 1,
+    ) -> None:
+        self._weights = np.ones(len(outcomes)) if weights is None else weights
+        self._slices, self._count = slices, count
+        self._outcomes, *self._groups = (_Units(codes, slices, count) for codes in (outcomes, *groups))
+        self._stretches = None if stretches is None else _Units(stretches, slices, count)
+
+    @np.errstate(all="ignore")
+    def measure(self, values: Floats, exposure: Floats | None = None) -> MeanWithError:
+        """The mean of `values`. The error is infinite for a slice with a single outcome.
+
+        `exposure` is a size for each row that was fixed before its outcome was known. That one stretch of
+        time had more exposure than another is then not counted as noise.
+        """
+        unit = max(values.max(), -values.min()) or 1.0
+        weighted, weights = values / unit * self._weights, self._weights
+        sums, weight = (self._sums(column) for column in (weighted, weights))
+        errors = [np.nan_to_num(self._outcomes.error(weighted, weights), nan=np.inf)]
+        errors += [units.error(weighted, weights) for units in self._groups]
+        if self._stretches is not None:
+            errors.append(
+                self._stretches.error(weighted, weights if exposure is None else weights * exposure)
+            )
+        return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
+
+    @np.errstate(all="ignore")
+    def gain(self, before: Floats, after: Floats, exposure: Floats | None = None) -> Gain:
+        """From the losses `before` to those `after`."""
+        falls = before - after
+        if not np.isfinite(falls).all():
+            return Gain(np.inf if np.isfinite(after).all() else -np.inf, 0.0)
+        (size,), (error,) = self.measure(falls, exposure) if falls.any() else ([0.0], [0.0])
+        is_rounding = abs(size) <= ROUNDING * abs(before @ self._weights / self._weights.sum())
+        return Gain(0.0, 0.0) if is_rounding else Gain(float(size), float(error))
+
+    def _sums(self, values: Floats) -> Floats:
+        if self._slices is None:
+            return values.sum(keepdims=True)  # type: ignore[no-any-return]
+        return np.bincount(self._slices, values, self._count)  # type: ignore[return-value]
+
+
+class _Units:
+    """Rows in units that are independent of each other, within each slice."""
+
+    def __init__(self, codes: Ints, slices: Ints | None, count: int) -> None:
+        width = int(codes.max()) + 1
+        self._units, keys = dense(codes if slices is None else slices * width + codes)
+        self._owners, self._count = keys // width, count
+
+    def error(self, values: Floats, sizes: Floats) -> Floats:
+        """The error of each slice's total, if `values` go with `sizes`. NaN for a single unit."""
+
+        def by_slice(of_units: Floats) -> Floats:
+            return np.bincount(self._owners, of_units, self._count)  # type: ignore[return-value]
+
+        totals, shares = np.bincount(self._units, values), np.bincount(self._units, sizes)
+        shares = shares / by_slice(shares)[self._owners]  # type: ignore[arg-type]
+        left_out = (totals - shares * by_slice(totals)[self._owners]) / (1 - shares)
+        units = by_slice(shares > 0)  # type: ignore[arg-type]
+        freedom = np.maximum(1 / by_slice(shares**2) - 1, 1)
+        widening = 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3  # Student's t over the normal's
+        variance = np.nan_to_num(by_slice(left_out**2), nan=np.inf) * (units - 1) / units
+        return np.where(units > 1, widening * np.sqrt(variance), np.nan)
