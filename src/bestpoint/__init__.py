@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from bestpoint.metrics import Metric as Metric
     from bestpoint.metrics import isotonic as isotonic
     from bestpoint.metrics import metric as metric
+    from bestpoint.scoring import naive_scales as naive_scales
     from bestpoint.scoring import score as score
     from bestpoint.scoring import score_by as score_by
+    from bestpoint.scoring import value_added as value_added
 
 __version__ = "0.1.0"
 
@@ -36,7 +38,7 @@ _EXPORTS = {
     "forecasts": ["Quantiles", "expected_loss", "optimum", "optimum_by"],
     "learners": ["CalibratedRegressor", "MetricRegressor", "scorer"],
     "metrics": ["Metric", "isotonic", "metric"],
-    "scoring": ["score", "score_by"],
+    "scoring": ["naive_scales", "score", "score_by", "value_added"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -64,6 +64,39 @@ def test_a_metric_reads_and_checks_its_columns_on_any_engine(engine):
         bp.score("y", "p", "mase(c)", data=data)
 
 
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        ("rmse", {"per": ["store", "week"]}),
+        ("bias", {"sample_weight": "w"}),
+        ("accuracy", {"judged_at": [[]]}),
+        (
+            "mape",
+            {"judged_at": [["store", "month"], []], "time": "day", "sample_weight": "w", "per": "store"},
+        ),
+        ("mase(size)", {"judged_at": [["size"]], "time": "day", "issued": "week"}),
+    ],
+)
+def test_series_levels_and_figures_are_scored_alike(engine, sales, metric, options):
+    sales = sales.with_columns(
+        day=pl.datetime(2026, 1 + pl.col("w") % 2, 1 + pl.col("w")), size=pl.col("w") + 1
+    )
+    expected, found = (
+        bp.score("y", "p", metric, data=data, **options) for data in (sales, engine.load(sales))
+    )
+    assert found == pytest.approx(expected, rel=1e-12)
+    assert (found.rows, found.skipped) == (expected.rows, expected.skipped)
+    assert dict(found.levels) == pytest.approx(dict(expected.levels))
+
+
+def test_scales_and_value_added_are_found_alike(engine):
+    columns = {"id": ["a"] * 3, "t": [3, 1, 2], "made": [2, 0, 1], "y": [9.0, 1, 2], "p": [8.0, 1, 3]}
+    data = engine.load(pl.DataFrame(columns))
+    assert rows_of(bp.naive_scales("y", "id", time="t", data=data)) == [("a", 4, 5)]
+    table = bp.value_added("y", ["p"], "mae", groups="id", time="t", issued="made", data=data)
+    assert rows_of(table) == [(1, "naive", 4, None, None, 2, 1), (1, "p", 1, 3, 3, 2, 1)]
+
+
 DIRTY = pl.DataFrame(
     {
         "y": [10.0, 0, None, math.nan, 20, 0, -math.inf, 0],

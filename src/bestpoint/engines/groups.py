@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Ints, labels
+from bestpoint.inputs import Floats, Ints, labels, require_aligned
 from bestpoint.inputs.labels import dense
 from bestpoint.parallel import blocks
 
@@ -19,6 +19,7 @@ Sums = tuple[Ints, list[Floats]]  # a row of each group, and each column's sum o
 
 def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
     """Label columns as a frame of the same kind as `data`, or of Polars if that is no frame."""
+    require_aligned(columns)
     source = nw.from_native(data, eager_only=True, pass_through=True)
     if isinstance(source, nw.DataFrame):
         return nw.from_dict(dict(columns), backend=source.implementation)
@@ -34,6 +35,13 @@ def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
         return pl.Series(found.texts if mixed else found.values).gather(found.codes)
 
     return nw.from_native(pl.DataFrame({name: series(name, column) for name, column in columns.items()}))
+
+
+def with_numbers(keys: Frame, **columns: Any) -> Frame:
+    """`keys` and further columns, in which NaN becomes the library's missing value."""
+    keys = nw.maybe_reset_index(keys)
+    added = [nw.new_series(name, column, backend=keys.implementation) for name, column in columns.items()]
+    return keys.with_columns(series.fill_nan(None) if series.dtype.is_float() else series for series in added)
 
 
 def sum_by(keys: Frame, values: Sequence[Floats | None]) -> tuple[Frame, list[Floats]]:

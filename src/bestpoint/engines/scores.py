@@ -7,13 +7,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.engines.frames import Lazy
-from bestpoint.engines.groups import Frame, as_frame, sum_by
+from bestpoint.engines.groups import Frame, sum_by
 from bestpoint.engines.summaries import ROWS, LazyRows, W
 from bestpoint.errors import InputError, MetricError, StorageError
 from bestpoint.formula import C, Expr, Y, node, substitute
 from bestpoint.inputs import Floats, Policy
 from bestpoint.metrics import Metric, checked_rows
-from bestpoint.metrics.scores import SAFE, Score, finish, safe_units
+from bestpoint.metrics.scores import SAFE, finish, safe_units
 from bestpoint.parallel import blocks, map_blocks
 from bestpoint.wording import counted
 
@@ -26,6 +26,15 @@ class Totals(NamedTuple):
     rows: Floats
     skipped: dict[str, int]
     unit: float
+
+
+class GroupScores(NamedTuple):
+    """A score and a count of rows for each group, or for all rows as one. NaN where nothing can be scored."""
+
+    groups: Frame | None
+    values: Floats
+    rows: Floats
+    skipped: dict[str, int]
 
 
 def lazy_totals(
@@ -66,11 +75,17 @@ def lazy_totals(
 
 
 def memory_totals(
-    metric: Metric, data: Any, columns: Sequence[Any], groups: Mapping[str, Any], policy: Policy
+    metric: Metric,
+    data: Any,
+    columns: Sequence[Any],
+    groups: Frame | None,
+    policy: Policy,
+    beside: Mapping[str, Any] | None = None,
 ) -> Totals:
+    """`columns` are the actuals, the predictions and any weights. Those `beside` must pair up with them."""
     actuals, predictions, weights = columns
     (y, c, w, kept, skipped), numbers = checked_rows(
-        metric, actuals, predictions, weights, policy, data, groups
+        metric, actuals, predictions, weights, policy, data, beside
     )
 
     def in_place(values: Floats | None) -> Floats | None:
@@ -93,8 +108,8 @@ def memory_totals(
 
         map_blocks(fill, blocks(len(y)))
         parts = [*values, *([] if w is None else [w]), None]
-        if groups:
-            found, sums = sum_by(as_frame(groups, data), [in_place(part) for part in parts])
+        if groups is not None:
+            found, sums = sum_by(groups, [in_place(part) for part in parts])
         else:
             found, sums = None, [np.array([len(y) if part is None else part.sum()]) for part in parts]
         return Totals(found, sums if w is None else sums[:-1], sums[-1], skipped, unit)
@@ -119,15 +134,12 @@ def _in_safe_units(
     return totals if units == (1, 1) else total(*units)
 
 
-def as_score(metric: Metric, totals: Totals) -> Score:
-    value = finish(metric, [float(sums[0]) for sums in totals.sums], totals.unit)
-    return Score.over(value, int(totals.rows[0]), totals.skipped)
-
-
-def as_table(metric: Metric, totals: Totals, policy: Policy) -> Any:
-    """The groups with their "value" and "rows". The value is missing where nothing is left to score."""
+def finish_groups(metric: Metric, totals: Totals, policy: Policy) -> GroupScores:
+    """Each group's score from its totals."""
     groups = totals.groups
-    assert groups is not None
+    if groups is None:
+        value = finish(metric, [float(sums[0]) for sums in totals.sums], totals.unit)
+        return GroupScores(None, np.array([value]), totals.rows, totals.skipped)
     scored = totals.rows > 0
     if metric.divisor is not None:
         all_zero = scored & (totals.sums[1] == 0)
@@ -146,8 +158,4 @@ def as_table(metric: Metric, totals: Totals, policy: Policy) -> Any:
         scores = [finish(metric, list(map(float, row)), totals.unit) for row in zip(*sums, strict=True)]
     values = np.full(len(groups), np.nan)
     values[scored] = scores
-    backend = groups.implementation
-    return groups.with_columns(
-        nw.new_series("value", values, backend=backend).fill_nan(None),
-        nw.new_series("rows", totals.rows.astype(np.int64), backend=backend),
-    ).to_native()
+    return GroupScores(groups, values, totals.rows, totals.skipped)

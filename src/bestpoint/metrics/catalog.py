@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -298,3 +298,17 @@ def within(d: Positive) -> Definition:
     """The share of rows missed by more than `d` units."""
     window = Window(absolute=d)
     return abs(e) > window.reach(y), window
+
+
+class Figure(NamedTuple):
+    """A number that planners report. It is summed as a metric is, but is best at `ideal`, not lowest."""
+
+    measure: Metric
+    ideal: float
+
+
+_PERCENT: dict[str, Any] = {"actuals": Domain.REAL, "predictions": Domain.REAL, "percent": True}
+FIGURES = {
+    "bias": Figure(Metric("bias", c - y, divisor=y, **_PERCENT), 0.0),
+    "accuracy": Figure(Metric("accuracy", abs(y) - abs(e), divisor=abs(y), **_PERCENT), 1.0),
+}

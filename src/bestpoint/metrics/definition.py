@@ -166,7 +166,8 @@ class Metric:
         if self.divisor is not None:
             if not np.all(mean_divisor):
                 raise InputError(
-                    f"{self.label} divides by the actuals' total, and every actual is zero. Use MAE."
+                    f"{self.label} divides by the actuals' total, and every actual is zero or they cancel. "
+                    "Use MAE."
                 )
             mean_loss = mean_loss / mean_divisor
         return _root(mean_loss) if self.root else mean_loss

@@ -53,10 +53,14 @@ def checked_rows(
     data: Any = None,
     beside: Mapping[str, Any] | None = None,
     predictions: Domain | None = None,
+    actuals: Domain | None = None,
 ) -> tuple[Checked, Columns]:
-    """`inputs.checked` with the metric's columns, where a gap counts as any other missing value does."""
+    """`inputs.checked` with the metric's columns, where a gap counts as any other missing value does.
+
+    `predictions` and `actuals` replace the metric's own domains.
+    """
     given = select_columns(metric, data)
-    domains = (metric.actuals, predictions or metric.predictions)
+    domains = (actuals or metric.actuals, predictions or metric.predictions)
     beside = {**given, **(beside or {})}
     rows = checked(y_true, y_pred, sample_weight, domains, metric.label, policy, data, beside)
     columns, kept, skipped = _screened(metric, given, rows.kept, policy)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +19,24 @@ _least, _most, _sum = np.minimum.reduce, np.maximum.reduce, np.add.reduce
 
 
 class Score(float):
-    """A score, which also tells how many `rows` it is over and how many were `skipped` for each reason."""
+    """A score: a float that also tells what it was taken over.
+
+    Attributes
+    ----------
+    rows : int
+        How many rows were scored.
+    skipped : mapping of str to int
+        How many were left out, for each reason.
+    levels : mapping of str to Score
+        With `judged_at`, the score at each level. Its `rows` counts that level's sums.
+    targets : mapping of str to Score
+        With several targets, the score of each.
+    """
 
     rows: int
     skipped: Mapping[str, int]
+    levels: Mapping[str, "Score"] = MappingProxyType({})
+    targets: Mapping[str, "Score"] = MappingProxyType({})
 
     @classmethod
     def over(cls, value: float, rows: int, skipped: Mapping[str, int]) -> Self:

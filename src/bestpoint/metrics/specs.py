@@ -11,7 +11,7 @@ from typing import Any
 
 from bestpoint.errors import MetricError
 from bestpoint.formula.text import MAX_LENGTH, syntax
-from bestpoint.metrics.catalog import CATALOG, EXAMPLES
+from bestpoint.metrics.catalog import CATALOG, EXAMPLES, FIGURES
 from bestpoint.metrics.definition import Metric
 
 MetricLike = str | Metric | Callable[..., Any]
@@ -46,6 +46,12 @@ def metric(spec: MetricLike) -> Metric:
     )
 
 
+def measure(spec: MetricLike) -> Metric:
+    """What `score` reports for `spec`: a metric, or one of the planners' figures "bias" and "accuracy"."""
+    name = spec.strip().lower() if isinstance(spec, str) else ""
+    return FIGURES[name].measure if name in FIGURES else metric(spec)
+
+
 @lru_cache(maxsize=256)
 def _parse(spec: str) -> Metric:
     head, bracket, rest = spec.strip().partition("(")
@@ -53,6 +59,11 @@ def _parse(spec: str) -> Metric:
     name = ALIASES.get(name, name)
     if name in CATALOG:
         return _build(name, syntax(f"{name}({rest if bracket else ')'}"), spec)
+    if name == "bias":
+        raise MetricError(
+            "Bias can be scored but not optimised, since errors of any size can cancel in a total. "
+            "Use rmse, which rewards unbiased predictions."
+        )
     if len(spec) > MAX_LENGTH or re.search(r"\b(y|y_true|actual)\b", spec):
         return Metric(spec.strip(), spec)
     near = get_close_matches(name, CATALOG, n=1)

@@ -1,0 +1,90 @@
+"""The scales of MASE and RMSSE."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.inputs import Domain, Policy, floats, ranks, require_aligned, table
+from bestpoint.inputs.screening import argument_names, screen
+from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.scoring.history import in_memory, in_order, series_codes
+from bestpoint.wording import counted
+
+MOST_NAMED = 10
+
+
+def naive_scales(
+    y_true: Column, groups: Columns, *, time: Column | None = None, season: int = 1, data: Frame | None = None
+) -> Any:
+    """Each series' scale for MASE and RMSSE: the error of the naive forecast over its history.
+
+    Parameters
+    ----------
+    y_true : array-like or str
+        The actuals before the first forecast. A gap must be a row with a missing value, and is passed over.
+    groups : array-like, str or list
+        The columns that name a series.
+    time : array-like or str, optional
+        Puts each series in order. Without it, the rows are in order already.
+    season : int
+        The naive forecast is the actual this many rows earlier, such as 12 for monthly data.
+    data : dataframe, optional
+        The frame whose columns the other arguments name. Those columns of a lazy frame are collected.
+
+    Returns
+    -------
+    dataframe
+        The group columns, "mase_scale" and "rmsse_scale", to join onto the forecasts. It is of the same kind
+        as `data`, and of Polars without it. A series that is constant, or no longer than a season, has no
+        scale: it is left out, and a warning names it.
+
+    Examples
+    --------
+    >>> naive_scales([1, 2, 9, 5, 7], ["a", "a", "a", "b", "b"]).rows()
+    [('a', 4.0, 5.0), ('b', 2.0, 2.0)]
+    """
+    from bestpoint.engines.groups import as_frame, sum_by, with_numbers
+
+    if not isinstance(season, Integral) or season < 1:
+        raise InputError(f"season must be a whole number of periods, 1 or more, not {season!r}.")
+    data = in_memory(data, [y_true, groups, time])
+    keys, given = table(groups, "group", data), argument_names(data, y_true=y_true, time=time)
+    if not keys or y_true is None:
+        raise InputError("Both y_true and groups are needed.")
+    actual, *clock = given
+    y = floats(given[actual], actual)
+    require_aligned(given | keys)
+    screen({actual: y}, Policy(missing="skip").rules({actual: Domain.REAL}, None, "MASE"))
+    series = series_codes(keys, len(y))
+    times = ranks(given[clock[0]], clock[0]) if clock else np.arange(len(y), dtype=float)
+    order = in_order(series, times, y, actual)
+    later, earlier = order[season:], order[:-season]
+    unit = np.exp2(np.frexp(np.nanmax(abs(y)))[1] - 1)  # so that no square overflows or vanishes
+    errors = np.full(len(y), np.nan)
+    errors[later] = np.where(series[later] == series[earlier], abs(y[later] - y[earlier]) / unit, np.nan)
+    known = ~np.isnan(errors)
+    errors[~known] = 0
+    found, (total, squares, count) = sum_by(as_frame(keys, data), [errors, errors**2, known.astype(float)])
+    usable = np.flatnonzero(total > 0)
+    if len(usable) < len(found):
+        _report_unusable(found[np.flatnonzero(total == 0), :], season, is_every=not len(usable))
+    scales = {
+        "mase_scale": total[usable] / count[usable],
+        "rmsse_scale": np.sqrt(squares / count.clip(1))[usable],
+    }
+    return with_numbers(
+        found[usable, :], **{name: unit * scale for name, scale in scales.items()}
+    ).to_native()
+
+
+def _report_unusable(series: Any, season: int, is_every: bool) -> None:
+    cause = f"the history is too short, or the same as {counted(season, 'period')} earlier throughout"
+    if is_every:
+        raise InputError(f"No series has a scale: {cause}. Give more history, or use WAPE or MAE.")
+    names = [" / ".join(map(str, row)) for row in series.head(MOST_NAMED).rows()]
+    more = f" and {len(series) - MOST_NAMED:,} more" if len(series) > MOST_NAMED else ""
+    message = f"Left out {len(series):,} series with no scale, since {cause}: {', '.join(names)}{more}."
+    warnings.warn(message, BestpointWarning, stacklevel=3)
