@@ -86,6 +86,17 @@ def test_exact_for_a_normal_with_negative_quantiles():
     assert bp.optimum(floored, "pinball(0.1)") == 0
 
 
+@pytest.mark.parametrize("spec", ["smape", "maape"])
+def test_the_lowest_of_several_valleys(spec):
+    rng = np.random.default_rng(0)
+    rows = np.exp(rng.gamma(0.25, 1.2, (60, 9)).cumsum(axis=1).round(1))
+    rows[::4, :3] = 0
+    for row, point in zip(rows, bp.optimum(bp.Quantiles(rows, DECILES), spec), strict=True):
+        law = drawn(row)[10::20]
+        risks = bp.metric(spec).loss(law[:, None], np.append(point, law[::10])).mean(axis=0)
+        assert risks[0] <= risks.min() * 1.001
+
+
 def test_crossing_quantiles():
     levels, crossing = [0.1, 0.3, 0.5, 0.7, 0.9], [1, 4, 3, 6, 20]
     assert bp.optimum(bp.Quantiles(crossing, levels), "mae") == 4

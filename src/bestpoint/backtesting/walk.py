@@ -11,9 +11,10 @@ from bestpoint.backtesting.periods import Step, steps
 from bestpoint.backtesting.result import CALIBRATED, ENOUGH, Backtest, Period
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.errors import InputError, NoOptimumError
-from bestpoint.forecasts.base import Forecast, Task
-from bestpoint.forecasts.points import announced, as_forecast
-from bestpoint.forecasts.solving import customary_points, finished
+from bestpoint.forecasts.arguments import as_forecast, as_task
+from bestpoint.forecasts.base import Forecast
+from bestpoint.forecasts.solving import customary_points, finished, optima_with_warnings
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import (
     Floats,
     Ints,
@@ -27,7 +28,7 @@ from bestpoint.inputs import (
     table,
 )
 from bestpoint.inputs.screening import is_nan, screen
-from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.metrics import Metric, MetricLike
 from bestpoint.metrics.scores import safe_units
 
 CLEAR = 1  # standard errors by which a point must beat the optimum
@@ -59,7 +60,7 @@ def backtest(
     calibrating from earlier periods only, so no row in it was used to fit or to choose.
     """
     forecast = as_forecast(values, sample_weight, axis)
-    task = Task(specs.metric(metric), Policy(zeros, missing), integer)
+    task = as_task(forecast, metric, Policy(zeros, missing), integer, None, None)
     y = floats(y_true, "y_true", flat=len(forecast.shape) == 1)
     if y.shape != forecast.shape or not y.ndim:
         raise InputError(
@@ -71,7 +72,7 @@ def backtest(
         raise InputError("time and issued must hold one value for each forecast.")
     keys = table(groups, "group")
     require_aligned({"y_true": y_true if y.ndim == 1 else y.ravel(), **times, **keys})
-    optimum = announced(forecast, task)
+    optimum = optima_with_warnings(forecast, task)
     known, skipped = _usable(y.ravel(), optimum, task.metric, task.policy)
     periods, clock = steps(known, time, issued)
     by_group = {name: labels(column, name) for name, column in keys.items()}

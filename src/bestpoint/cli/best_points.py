@@ -12,10 +12,10 @@ import bestpoint as bp
 from bestpoint.cli.forecast_file import ForecastFile, Model, placed
 from bestpoint.cli.printing import progress
 from bestpoint.files.writing import free_name
-from bestpoint.forecasts.base import Task
-from bestpoint.forecasts.points import announced
+from bestpoint.forecasts.arguments import as_task
 from bestpoint.forecasts.quantiles import Quantiles
-from bestpoint.forecasts.solving import customary_points, expected_scores
+from bestpoint.forecasts.solving import customary_points, expected_scores, optima_with_warnings
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats
 from bestpoint.wording import aligned, counted, number
 
@@ -59,12 +59,13 @@ class Result:
 
 
 def best_points(file: ForecastFile, model: Model, task: Task) -> Result:
+    task = as_task(model.forecast, task.metric, task.policy, task.integer, None, None)
     table, firsts = file.columns.table, model.firsts
     known: dict[str, Any] = {role: column[firsts] for role, column in file.known.items()}
     with progress("Finding the best points", long=table.streamed):
         if not known or not known["y_true"].count():
             with placed(table, model.rows):
-                points = announced(model.forecast, task)
+                points = optima_with_warnings(model.forecast, task)
             return Result(model, task, points, expect=_expected(model, task, points))
         names = {role: column.name for role, column in known.items()}
         with placed(table, model.rows, firsts, **names):
@@ -86,7 +87,7 @@ def _expected(model: Model, task: Task, optima: Floats) -> dict[str, float]:
     if isinstance(forecast, Quantiles) and forecast.size > INTEGRATED:
         rows = np.random.default_rng(0).choice(np.flatnonzero(~np.isnan(optima)), INTEGRATED)
         forecast = Quantiles(forecast.values[rows], forecast.levels, interpolation=forecast.interpolation)
-        optima, task = optima[rows], replace(task, policy=replace(task.policy, missing="skip"))
+        optima, task = optima[rows], replace(task.take(rows), policy=replace(task.policy, missing="skip"))
     points = {"optimum": optima, **customary_points(forecast, task)}
     scores = expected_scores(forecast, task, np.column_stack(list(points.values())), pooled=True)
     return dict(zip(points, scores.tolist(), strict=True))

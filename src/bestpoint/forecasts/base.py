@@ -3,43 +3,22 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from bestpoint.inputs import Floats, Ints, Policy
-from bestpoint.metrics import Metric
-from bestpoint.metrics.functionals import RatioBalance, Root, Tilted
+from bestpoint.forecasts.task import Task
+from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics.sample import Term
-
-
-@dataclass(frozen=True)
-class Task:
-    """What the points are wanted for."""
-
-    metric: Metric
-    policy: Policy
-    integer: bool = False
-
-    @property
-    def is_convex(self) -> bool:
-        """Whether the expected loss is known to fall, and then rise."""
-        return isinstance(self.metric.functional, Tilted | Root | RatioBalance)
-
-    @property
-    def needs_nonzero(self) -> bool:
-        """Whether a forecast of nothing but zero has no optimum."""
-        functional = self.metric.functional
-        return not self.metric.actuals.holds_zero or (isinstance(functional, Tilted) and functional.beta > 0)
 
 
 def in_unit(term: Term, unit: float) -> Term:
     """`term` of outcomes and points that are first divided by `unit`."""
-    return term if unit == 1 else lambda y, c: term(y=y / unit, c=c / unit)
+    return term if unit == 1 else lambda y, c, **columns: term(y=y / unit, c=c / unit, **columns)
 
 
 class Law(ABC):
-    """The probability laws of a batch of forecasts, checked for one task."""
+    """The probability laws of a batch of forecasts. `task` is that of these forecasts alone."""
 
     def __init__(self, task: Task, size: int) -> None:
         self.task, self.size = task, size
@@ -63,24 +42,27 @@ class Law(ABC):
         return np.where(np.isnan(risks) | (at < metric.predictions.edge), np.inf, risks)
 
     def best_of(self, candidates: Floats, which: Ints) -> Floats:
-        """The lowest of the best points in each row of `candidates`."""
+        """The lowest of the best points in each row of `candidates`; NaN where no expected loss is finite."""
         candidates = np.sort(candidates)
         fresh = np.diff(candidates, prepend=-np.inf) > 0
         risks = np.full(candidates.shape, np.inf)
         risks[fresh] = self.risk(candidates[fresh], which.repeat(fresh.sum(axis=1)))
         least = risks.min(axis=1, keepdims=True)
         ties = risks <= least + 1e-12 * abs(np.nan_to_num(least, posinf=0))
-        return candidates[np.arange(len(which)), ties.argmax(axis=1)]  # type: ignore[no-any-return]
+        return np.where(least[:, 0] < np.inf, candidates[np.arange(len(which)), ties.argmax(axis=1)], np.nan)
 
 
 class OnlyZero(Law):
-    """Forecasts of nothing but zero, where zeros are skipped. All points score alike, so 0 stands."""
+    """Forecasts of nothing but zero, where zeros are skipped. All points score alike, so 0 stands.
+
+    A count that is scored is at least 1, so such a forecast of counts is taken as a certain 1.
+    """
 
     def optimum(self) -> Floats:
-        return np.full(self.size, float(self.task.integer))  # a count that is scored is at least 1
+        return np.full(self.size, float(self.task.integer))
 
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
-        return np.full(len(at), np.nan)
+        return term(y=np.ones(len(at)), c=at, **self.task.columns_at(which))  # type: ignore[no-any-return]
 
     def landmarks(self) -> Floats:
         return self.optimum()[:, None]
@@ -93,6 +75,7 @@ class Forecast(ABC):
     """An array of probabilistic forecasts, which is worked through in batches."""
 
     shape: tuple[int, ...]
+    labels: Any = None  # a pandas or xarray object with one entry for each forecast, if they came in one
 
     @property
     def size(self) -> int:

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from bestpoint.forecasts.base import Law
+from bestpoint.forecasts.ensembles import Members
 from bestpoint.forecasts.quadrature import Quadrature
-from bestpoint.formula import Program
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
-from bestpoint.metrics.functionals import DataPoint, Huber, Window
+from bestpoint.metrics.functionals import DataPoint, Huber
 from bestpoint.metrics.roots import find_roots
 from bestpoint.metrics.sample import Term
 from bestpoint.parallel import blocks
@@ -59,27 +59,30 @@ class Continuous(Law):
         values, masses = self.atoms
 
         def mean(c: Floats, rows: Ints) -> Floats:
-            kinks = self.place(self._kinks(c), rows)
-            lumps = np.where(masses[:, rows] > 0, term(y=values[:, rows], c=c) * masses[:, rows], 0)
-            return self.quadrature.integrate(lambda y, k: term(y=y, c=c[k]), rows, kinks, lumps)
+            kinks = self.place(self._kinks(c, rows), rows)
+            losses = term(y=values[:, rows], c=c, **self.task.columns_at(rows))
+            lumps = np.where(masses[:, rows] > 0, losses * masses[:, rows], 0)
+            return self.quadrature.integrate(
+                lambda y, k: term(y=y, c=c[k], **self.task.columns_at(rows[k])), rows, kinks, lumps
+            )
 
         return np.concatenate(
             [at[:0], *(mean(at[part], which[part]) for part in blocks(len(at), size=AT_ONCE))]
         )
 
     def landmarks(self) -> Floats:
-        window = self.task.metric.functional
-        if not isinstance(window, Window):
+        if not self.task.is_hit_rate:
             return self.marks.T
-        reach = window.reach(self.marks) * (1 - SLIGHT)  # the best window can have an atom at its very end
+        # The best window can have an atom at its very end.
+        reach = self.task.reach(self.marks, np.arange(self.size)) * (1 - SLIGHT)
         return np.vstack([self.marks - reach, self.marks, self.marks + reach]).T
 
     def optimum(self) -> Floats:
         """Solve on the nodes as on a sample, which finds the right valley, and then descend it exactly."""
         metric, rows = self.task.metric, np.arange(self.size)
-        start = metric.solve(self._nodes())
+        start = Members(self.task, self._nodes()).optimum()
         if self.task.is_convex:
-            identification = Program(metric.functional.identification(metric.loss))
+            identification = self.task.identification
             return _crossing(lambda c, k: self.expect(identification, c, k), start, *self._scales(start))
         if not isinstance(metric.functional, DataPoint):  # a loss with jumps can slip between the nodes
             start = self._better(start, self.best_of(self.landmarks(), rows))
@@ -112,13 +115,14 @@ class Continuous(Law):
         lower, upper = self.marks[[len(self.marks) // 3, 2 * len(self.marks) // 3]]
         return np.where(upper > lower, upper - lower, abs(upper) + abs(start)), start - lowest
 
-    def _kinks(self, c: Floats) -> Floats:
+    def _kinks(self, c: Floats, rows: Ints) -> Floats:
         """The outcomes at which the loss is known not to be smooth. The quadrature finds any others."""
-        match self.task.metric.functional:
-            case Window(relative=share) if share:
-                return np.array([c / (1 + share), c / (1 - share)])
-            case Window(absolute=reach) | Huber(delta=reach):
-                return np.array([c - reach, c + reach])
+        if self.task.is_hit_rate:
+            margin, at_one = self.task.reach(np.array([0 * c, 0 * c + 1]), rows)
+            share = at_one - margin
+            return np.array([(c - margin) / (1 + share), (c + margin) / (1 - share)])
+        if isinstance(huber := self.task.functional, Huber):
+            return np.array([c - huber.delta, c + huber.delta])
         return c[None]
 
 

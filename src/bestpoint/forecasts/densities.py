@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.continuous import MARKS, Continuous
 from bestpoint.forecasts.handles import Handle
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.metrics.sample import Term
 

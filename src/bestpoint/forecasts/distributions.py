@@ -9,12 +9,13 @@ import numpy as np
 from scipy import stats
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part
 from bestpoint.forecasts.densities import Density
 from bestpoint.forecasts.ensembles import Ensemble
 from bestpoint.forecasts.families import closed_form, middle
 from bestpoint.forecasts.handles import Frozen, Handle, handle
 from bestpoint.forecasts.lattices import Lattice
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Mask, Policy
 from bestpoint.inputs.screening import require_rows
 from bestpoint.metrics.functionals import Mean, Quantile
@@ -32,7 +33,9 @@ def as_distribution(given: Any) -> Forecast:
             raise InputError(f"Give the distribution its parameters: {given.name}({given.shapes}).")
         given = given()
     if hasattr(getattr(given, "dist", None), "xk"):  # rv_discrete(values=...) need not lie on a lattice
-        return Ensemble(given.dist.xk + (given.support()[0] - given.dist.xk.min()), given.dist.pk)
+        return Ensemble(
+            given.dist.xk + (given.support()[0] - given.dist.xk.min()), sample_weight=given.dist.pk
+        )
     return Distributions(handle(given))
 
 
@@ -62,12 +65,13 @@ class Distributions(Forecast):
         for kind in np.unique(kinds[valid]):
             alike = valid & (kinds == kind)
             chosen = positions[alike]
+            own = task.take(chosen)
             if kind < 0:
-                yield chosen, (OnlyZero if kind == ONLY_ZERO else Undefined)(task, len(chosen))
+                yield chosen, (OnlyZero if kind == ONLY_ZERO else Undefined)(own, len(chosen))
             elif self.handle.discrete:
-                yield chosen, Shortcuts(Lattice(task, self.handle, chosen))
+                yield chosen, Shortcuts(Lattice(own, self.handle, chosen))
             else:
-                yield chosen, Shortcuts(Density(task, self.handle, chosen, support[:, alike], ends[:, alike]))
+                yield chosen, Shortcuts(Density(own, self.handle, chosen, support[:, alike], ends[:, alike]))
 
     @np.errstate(all="ignore")
     def why_not(self, row: int, task: Task) -> str:
@@ -150,10 +154,10 @@ class Shortcuts(Law):
 
     def optimum(self) -> Floats:
         handle, rows, metric = self.handle, self.rows, self.task.metric
-        if (found := closed_form(handle, rows, metric)) is not None:
+        if (found := closed_form(handle, rows, self.task)) is not None:
             return found
         whole = metric.actuals.holds_zero or not handle.discrete  # no zeros are left out
-        match metric.functional:
+        match self.task.functional:
             case Quantile(beta=0, tau=tau) if whole:
                 quantile = partial(handle.quantiles, rows)
                 x = middle(quantile, tau) if handle.discrete else quantile(tau)

@@ -3,19 +3,24 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part
+from bestpoint.forecasts.labelled import is_xarray, labels_without, paired_with
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Domain, Floats, Ints, Mask, Rule, numbers, require_aligned
 from bestpoint.inputs.screening import is_clean, require_rows, screen
+from bestpoint.inputs.types import Values
 from bestpoint.metrics import Sample
-from bestpoint.metrics.functionals import Tilted, Window
+from bestpoint.metrics.functionals import Tilted
 from bestpoint.metrics.sample import Term
 from bestpoint.parallel import BLOCK, blocks, map_blocks
+from bestpoint.wording import counted
 
 MOST_LANDMARKS = 512
 Columns = dict[str, NDArray[Any]]  # the values, then the weights if there are any
@@ -26,7 +31,8 @@ class Members(Law):
 
     def __init__(self, task: Task, sample: Sample) -> None:
         super().__init__(task, sample.runs)
-        self.sample = sample
+        columns = {name: column.repeat(sample.sizes) for name, column in task.columns.items()}
+        self.sample = replace(sample, columns=columns)
 
     def optimum(self) -> Floats:
         return self.task.metric.solve(self.sample)
@@ -34,15 +40,16 @@ class Members(Law):
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         sample = self.sample
         weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
-        totals = sample.totals(lambda y, p, c: term(y=y.astype(np.float64, copy=False), c=c), at, which)
+        totals = sample.totals(
+            lambda y, p, **rest: term(y=y.astype(np.float64, copy=False), **rest), at, which
+        )
         return totals / weight[which]
 
     def landmarks(self) -> Floats:
         values = self.sample.merged()
         steps = np.linspace(0, 1, min(values.sizes.max(), MOST_LANDMARKS))
         marks = values.y[values.starts[:-1, None] + np.rint(steps * (values.sizes[:, None] - 1)).astype(int)]
-        window = self.task.metric.functional
-        return marks - window.reach(marks) if isinstance(window, Window) else marks  # type: ignore[no-any-return]
+        return marks - self.task.reach(marks.T, np.arange(self.size)).T if self.task.is_hit_rate else marks  # type: ignore[no-any-return]
 
 
 class Runs(Forecast):
@@ -68,7 +75,7 @@ class Runs(Forecast):
                 zeros = (y == 0) & (w[0] > 0) if w else y == 0
                 only = _any(zeros, starts) & ~_any(kept & ~zeros, starts)
                 kept &= ~only.repeat(np.diff(starts))
-                yield positions[only], OnlyZero(task, int(only.sum()))
+                yield positions[only], OnlyZero(task.take(positions[only]), int(only.sum()))
             if not kept.all():
                 sizes = np.add.reduceat(kept, starts[:-1], dtype=np.intp) if self.shape else kept.sum()[None]
                 positions, starts = positions[sizes > 0], np.append(0, sizes[sizes > 0].cumsum())
@@ -80,7 +87,7 @@ class Runs(Forecast):
             if w:
                 weights = np.divide(w[0], sample.spread(sample.reduce(np.maximum, w[0])), dtype=np.float64)
                 sample = Sample(sample.y, weights, starts)
-            yield positions, Members(task, sample)
+            yield positions, Members(task.take(positions), sample)
 
     def why_not(self, row: int, task: Task) -> str:
         values, *weights = self.read(slice(row, row + 1))[0].values()
@@ -113,15 +120,41 @@ class Runs(Forecast):
 
 
 class Ensemble(Runs):
-    """The members lie along `axis`. With no axis, all values are one sample."""
+    """Forecasts given as members, as an object that `optimum` takes with no further argument.
 
-    def __init__(self, values: Any, weights: Any = None, axis: int | None = None) -> None:
+    Parameters
+    ----------
+    values : array-like
+        The members of every forecast.
+    sample_weight : array-like, optional
+        One weight for each member, or for each value.
+    axis : int or None, default -1
+        The axis along which the members of one forecast lie. With None, all values are one sample.
+
+    Attributes
+    ----------
+    values : ndarray
+        The members, along the last axis.
+    shape : tuple of int
+        That of the array of forecasts.
+
+    Examples
+    --------
+    >>> from bestpoint import optimum
+    >>> optimum(Ensemble([[1, 10, 100], [4, 5, 9]]), "mae")
+    array([10.,  5.])
+    """
+
+    def __init__(self, values: Values, *, sample_weight: Values | None = None, axis: int | None = -1) -> None:
         if not hasattr(values, "__len__") or isinstance(values, Mapping):
             raise InputError(
                 "A forecast is several values, Quantiles or a SciPy distribution, "
                 f"not one {type(values).__name__}."
             )
-        given = {"values": values} | ({} if weights is None else {"sample_weight": weights})
+        sample_weight = (
+            paired_with(values, sample_weight, "sample_weight") if is_xarray(values) else sample_weight
+        )
+        given = {"values": values} | ({} if sample_weight is None else {"sample_weight": sample_weight})
         columns = {name: numbers(column, name, flat=False) for name, column in given.items()}
         shape = columns["values"].shape
         require_rows(math.prod(shape), {})
@@ -129,13 +162,18 @@ class Ensemble(Runs):
             raise InputError(f"axis={axis!r} is not an axis of values, which has shape {shape}.")
         if all(column.ndim == 1 for column in columns.values()):
             require_aligned(given)
-        elif weights is not None:
+        elif sample_weight is not None:
             columns["sample_weight"] = _member_weights(columns["sample_weight"], shape, axis)
         self.columns = {
             name: column.reshape(-1) if axis is None else np.moveaxis(column, axis, -1)
             for name, column in columns.items()
         }
-        self.shape, self.members = self.columns["values"].shape[:-1], self.columns["values"].shape[-1]
+        self.labels = None if axis is None else labels_without(values, axis)
+        self.values = self.columns["values"]
+        self.shape, self.members = self.values.shape[:-1], self.values.shape[-1]
+
+    def __repr__(self) -> str:
+        return f"<Ensemble: {counted(self.size, 'forecast')} of {counted(self.members, 'member')}>"
 
     def batches(self, task: Task) -> list[slice]:
         return blocks(self.size, size=max(1, BLOCK // self.members))

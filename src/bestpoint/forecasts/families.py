@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.special import betaincinv, boxcox, digamma, gammaincinv, inv_boxcox, ndtri, poch, xlogy
 
 from bestpoint.forecasts.handles import Frozen, Handle
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.kernels.scans import TIE
-from bestpoint.metrics import Metric
 from bestpoint.metrics.functionals import (
     LOG,
     DataPoint,
@@ -24,6 +24,7 @@ from bestpoint.metrics.functionals import (
     Window,
 )
 from bestpoint.metrics.functionals.tilted import IDENTITY
+from bestpoint.metrics.loss import Loss
 
 Form = Callable[..., Any]
 
@@ -38,8 +39,8 @@ class Scaled:
     has_moment: Form  # of (k, power)
     log_symmetric: bool = False
 
-    def optimum(self, metric: Metric, k: Floats, scale: Floats) -> Floats | None:
-        match metric.functional:
+    def optimum(self, task: Task, k: Floats, scale: Floats) -> Floats | None:
+        match task.functional:
             case Quantile(beta=b, tau=tau):
                 found, powers = self.quantile(k, b, tau), [b]
             case Mean(beta=b, link=link) if link == IDENTITY:
@@ -48,7 +49,7 @@ class Scaled:
                 found, powers = np.exp(self.log_mean(k)), []
             case RatioBalance() if self.log_symmetric:
                 found, powers = 1.0, [-1, 1]
-            case DataPoint() if self.log_symmetric and _sees_only_log_distance(metric):
+            case DataPoint() if self.log_symmetric and _sees_only_log_distance(task.metric.loss):
                 found, powers = 1.0, []
             case Window(relative=share) if share and self.log_symmetric:
                 found, powers = np.sqrt(1 - share**2), []
@@ -59,9 +60,9 @@ class Scaled:
         return scale * found  # type: ignore[no-any-return]
 
 
-def _sees_only_log_distance(metric: Metric) -> bool:
+def _sees_only_log_distance(loss: Loss) -> bool:
     ratios = np.array([1.1, 3, 50])
-    return metric.loss.degree == 0 and np.allclose(metric.loss(ratios, 1.0), metric.loss(1.0, ratios))
+    return loss.degree == 0 and np.allclose(loss(ratios, 1.0), loss(1.0, ratios))
 
 
 LOGNORMAL = Scaled(
@@ -106,23 +107,23 @@ UNIFORM = Scaled(  # from k to 1
 )
 
 
-def _gamma(metric: Metric, k: Floats, scale: Floats) -> Floats | None:
-    match metric.functional:
+def _gamma(task: Task, k: Floats, scale: Floats) -> Floats | None:
+    match task.functional:
         case Window(relative=share) if share:
             return k * scale * (1 - share**2) * np.arctanh(share) / share  # type: ignore[no-any-return]
         case Exponential(a=a):
             return k * np.log1p(a * scale) / a
-    return GAMMA.optimum(metric, k, scale)
+    return GAMMA.optimum(task, k, scale)
 
 
-def _lognormal(metric: Metric, k: Floats, scale: Floats) -> Floats | None:
-    if isinstance(metric.functional, Exponential) and metric.functional.a < 0:
+def _lognormal(task: Task, k: Floats, scale: Floats) -> Floats | None:
+    if isinstance(task.functional, Exponential) and task.functional.a < 0:
         return np.full(len(k), np.nan)  # however narrow it is, its tail outlasts any exponential
-    return LOGNORMAL.optimum(metric, k, scale)
+    return LOGNORMAL.optimum(task, k, scale)
 
 
-def _normal(metric: Metric, scale: Floats) -> Floats | None:
-    match metric.functional:
+def _normal(task: Task, scale: Floats) -> Floats | None:
+    match task.functional:
         case Huber() | LogCosh() | Window(relative=0):
             return np.zeros(len(scale))
         case Exponential(a=a):
@@ -130,8 +131,8 @@ def _normal(metric: Metric, scale: Floats) -> Floats | None:
     return None
 
 
-def _poisson(metric: Metric, rate: Floats, scale: Floats) -> Floats | None:
-    match metric.functional:
+def _poisson(task: Task, rate: Floats, scale: Floats) -> Floats | None:
+    match task.functional:
         case Quantile(beta=1, tau=tau):
             return np.where(rate > 0, 1 + stats.poisson.ppf(tau, rate), np.nan)
         case Mean(beta=1, link=link) if link == IDENTITY:
@@ -141,8 +142,8 @@ def _poisson(metric: Metric, rate: Floats, scale: Floats) -> Floats | None:
     return None
 
 
-def _negative_binomial(metric: Metric, n: Floats, p: Floats, scale: Floats) -> Floats | None:
-    match metric.functional:
+def _negative_binomial(task: Task, n: Floats, p: Floats, scale: Floats) -> Floats | None:
+    match task.functional:
         case Mean(beta=1, link=link) if link == IDENTITY:
             return np.where(p < 1, (n * (1 - p) + 1) / p, np.nan)
         case Quantile(beta=1, tau=tau):
@@ -168,15 +169,15 @@ FORMS: dict[type, Form] = {
 }
 
 
-def closed_form(handle: Handle, rows: Ints, metric: Metric) -> Floats | None:
+def closed_form(handle: Handle, rows: Ints, task: Task) -> Floats | None:
     """The optima of `rows`, whose outcomes are all in the metric's domain, if their family has a formula."""
-    if not isinstance(handle, Frozen):
+    if not isinstance(handle, Frozen) or (task.columns and not isinstance(task.functional, Quantile)):
         return None
     family, loc, scale = type(handle.family), handle.loc[rows], handle.scale[rows]
-    if family is type(stats.norm) and (offsets := _normal(metric, scale)) is not None:
+    if family is type(stats.norm) and (offsets := _normal(task, scale)) is not None:
         return loc + offsets
     if family is type(stats.uniform) and (loc >= 0).all():
-        return UNIFORM.optimum(metric, loc / (loc + scale), loc + scale)
+        return UNIFORM.optimum(task, loc / (loc + scale), loc + scale)
     if family in FORMS and not loc.any():
-        return FORMS[family](metric, *(shape[rows] for shape in handle.shapes), scale)  # type: ignore[no-any-return]
+        return FORMS[family](task, *(shape[rows] for shape in handle.shapes), scale)  # type: ignore[no-any-return]
     return None

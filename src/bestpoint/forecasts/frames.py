@@ -1,38 +1,67 @@
 """Forecasts in long form: one row for each member, or for each quantile."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.forecasts.base import Forecast, Task
+from bestpoint.forecasts.arguments import as_task
+from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.ensembles import Ragged
-from bestpoint.forecasts.points import announced
 from bestpoint.forecasts.quantiles import Quantiles, as_levels, refusals
-from bestpoint.inputs import Floats, Ints, Policy, cross, labels, numbers, require_aligned, table
+from bestpoint.forecasts.solving import optima_with_warnings
+from bestpoint.forecasts.task import Task
+from bestpoint.inputs import Floats, Ints, Policy, cross, floats, labels, numbers, require_aligned, table
 from bestpoint.inputs.screening import argument_names, require_rows, screen
+from bestpoint.inputs.types import Column, Columns, Frame
 from bestpoint.metrics import MetricLike, specs
+from bestpoint.metrics.rows import select_columns
 
 MOST_CELLS = 100  # in the table of forecasts by levels, for each row given
 
 
 def optimum_by(
-    values: Any,
+    values: Column,
     metric: MetricLike,
-    groups: Any,
+    groups: Columns,
     *,
-    levels: Any = None,
-    sample_weight: Any = None,
+    levels: Column | None = None,
+    sample_weight: Column | None = None,
     zeros: str = "raise",
     missing: str = "raise",
     integer: bool = False,
-    data: Any = None,
+    multiple_of: float | Column | None = None,
+    data: Frame | None = None,
 ) -> Any:
-    """The optimum of each group of rows: a frame of the group columns and "optimum", sorted by group.
+    """The optimum of each group of rows, which are its members or its quantiles.
 
-    A group's rows are its members, however many; or, with the column `levels`, its quantiles. The frame is
-    of the same kind as `data`, collected if that is lazy, and of Polars without `data`.
+    Parameters
+    ----------
+    values : array-like or str
+        A member or a quantile in each row. Groups may differ in size.
+    metric : str, Metric or callable
+        What the points are judged on. A column that it names must be constant within each group.
+    groups : array-like, str, or a list of them
+        The columns that identify a forecast.
+    levels : array-like or str, optional
+        The level of each row's quantile. Without it, the rows are members.
+    sample_weight : array-like or str, optional
+        The weight of each member.
+    zeros, missing, integer
+        As for `optimum`.
+    multiple_of : float, array-like or str, optional
+        Give the best multiple of this pack size: a number, or a column that is constant within each group.
+    data : dataframe, optional
+        The frame whose columns the other arguments name. A lazy one is collected.
 
+    Returns
+    -------
+    dataframe
+        The group columns and "optimum", sorted by group. It is of the same kind as `data`, or else of Polars.
+
+    Examples
+    --------
     >>> optimum_by([1, 10, 100, 5, 7], "mae", ["a", "a", "a", "b", "b"]).rows()
     [('a', 10.0), ('b', 6.0)]
     """
@@ -41,25 +70,45 @@ def optimum_by(
     from bestpoint.engines import as_lazy, column_names
     from bestpoint.engines.groups import as_frame
 
-    task = Task(specs.metric(metric), Policy(zeros, missing), integer)
+    metric = specs.metric(metric)
+    packs = None if isinstance(multiple_of, Number) else multiple_of
     if levels is not None and sample_weight is not None:
         raise InputError("sample_weight is for members, not for quantiles.")
     if (lazy := as_lazy(data)) is not None:
-        names = (column_names(lazy, given) for given in (groups, values, levels, sample_weight))
+        names = (
+            column_names(lazy, given)
+            for given in (groups, values, levels, sample_weight, packs, [*metric.columns])
+        )
         data = lazy.select(*dict.fromkeys(name for some in names for name in some)).collect().to_native()
     keys = table(groups, "group", data)
     if not keys or "optimum" in keys:
         raise InputError('groups must be one or more columns, none of them called "optimum".')
     given = argument_names(data, values=values, levels=levels, sample_weight=sample_weight)
     columns = {name: numbers(column, name) for name, column in given.items()}
-    require_aligned(keys | given)
+    further = select_columns(metric, data) | argument_names(data, multiple_of=packs)
+    require_aligned(keys | given | further)
     require_rows(len(next(iter(columns.values()))), {})
     codes, examples = cross([labels(column, name) for name, column in keys.items()])
     forecast: Forecast = Ragged(codes, columns) if levels is None else LongQuantiles(codes, columns)
+    each = {name: one_per_forecast(floats(column, name), codes, name) for name, column in further.items()}
+    if packs is not None:
+        multiple_of = "multiple_of" if data is None else str(packs)
+    task = as_task(forecast, metric, Policy(zeros, missing), integer, multiple_of, each)
     found = as_frame(keys, data)[examples, :]
-    points = nw.new_series("optimum", announced(forecast, task), backend=found.implementation)
+    points = nw.new_series("optimum", optima_with_warnings(forecast, task), backend=found.implementation)
     found = nw.maybe_reset_index(found).with_columns(points).sort(*keys, nulls_last=True)
     return nw.maybe_reset_index(found).to_native()
+
+
+def one_per_forecast(column: Floats, codes: Ints, name: str) -> Floats:
+    """The value that all the rows of each forecast share."""
+    shared = np.empty(codes.max() + 1)
+    shared[codes[::-1]] = column[::-1]
+    differs = (column != shared[codes]) & ~(np.isnan(column) & np.isnan(shared[codes]))
+    if differs.any():
+        problem, advice = "differs within one forecast", "Is a key column left out?"
+        raise RowError(name, problem, int(differs.sum()), int(differs.argmax()), advice)
+    return shared
 
 
 class LongQuantiles(Quantiles):

@@ -77,6 +77,10 @@ class Frozen(Handle):
 def handle(distribution: Any) -> Handle:
     if isinstance(distribution, stats.Normal):
         distribution = stats.norm(distribution.mu, distribution.sigma)
+    elif isinstance(distribution, stats.Uniform):
+        distribution = stats.uniform(distribution.a, distribution.b - distribution.a)
+    elif type(distribution) is getattr(stats, "Binomial", None):
+        distribution = stats.binom(distribution.n, distribution.p)
     family = getattr(distribution, "dist", None)
     if isinstance(family, stats.rv_continuous | stats.rv_discrete):
         if type(family) is type(stats.poisson_binom):  # its parameter is a list, not many forecasts

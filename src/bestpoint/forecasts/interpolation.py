@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import erfcx, ndtr, ndtri, ndtri_exp
 
-from bestpoint.forecasts.base import Task
 from bestpoint.forecasts.continuous import MARKS, Continuous
+from bestpoint.forecasts.ratios import ratio_optima
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
-from bestpoint.metrics.functionals import Mean, Quantile, Window
+from bestpoint.metrics.functionals import DataPoint, Mean, Quantile
 from bestpoint.metrics.functionals.tilted import IDENTITY
 
 # Each count up to here is an atom. Above, rounding hardly matters, though a hit rate feels it for longer.
@@ -27,7 +28,7 @@ class Interpolated(Continuous):
 
     def __init__(self, task: Task, values: Floats, levels: Floats, zero: float, counts: bool) -> None:
         super().__init__(task, values.shape[1])
-        self.values, self.zero, self.counts = values, zero, counts
+        self.values, self.levels, self.zero, self.counts = values, levels, zero, counts
         self.knots = self.from_level(levels)
         self.anchors = np.append(0, np.arange(len(levels)))  # the knot on which each piece hangs
         self.heights = self.height(values)
@@ -92,10 +93,10 @@ class Interpolated(Continuous):
         return np.hstack([counts.T, np.rint(self.marks.T)])
 
     def optimum(self) -> Floats:
-        match self.task.metric.functional:
+        match self.task.functional:
             case Quantile(beta=0, tau=tau) if not self.counts:
                 zero = self.zero * self.task.metric.actuals.holds_zero
-                return self._quantile((tau - zero) / (1 - zero)) if tau > zero else np.zeros(self.size)
+                return np.where(tau > zero, self._quantile((tau - zero) / (1 - zero)), 0)
             case Mean(beta=0, link=link) if link == IDENTITY and not self.counts:
                 bounds = np.r_[-BEYOND, self.knots, BEYOND]  # a straight piece's mean lies at its centroid
                 rises = self.slopes * (self.centroids(bounds) - self.knots[self.anchors])[:, None]
@@ -107,7 +108,7 @@ class Interpolated(Continuous):
         """The t up to which outcomes are 0, 1, 2 and so on. The continuous part begins at the last."""
         if not self.counts:
             return np.full((1, 1), -BEYOND)
-        last = SMALL_COUNTS_FOR_HITS if isinstance(self.task.metric.functional, Window) else SMALL_COUNTS
+        last = SMALL_COUNTS_FOR_HITS if self.task.is_hit_rate else SMALL_COUNTS
         return self.place(np.arange(0.5, last + 1, dtype=np.float64)[:, None], np.arange(self.size))
 
     @cached_property
@@ -117,10 +118,10 @@ class Interpolated(Continuous):
             return np.full(self.size, 1 - self.zero)
         return np.ones(self.size) / (1 - self.to_level(self._cuts[0]))
 
-    def _quantile(self, level: float) -> Floats:
+    def _quantile(self, level: Floats | float) -> Floats:
         t = self.from_level(np.array(level))
-        nearest = self.knots[abs(self.knots - t).argmin()]
-        t = nearest if abs(t - nearest) < 1e-12 else t  # a given level returns its quantile to the last digit
+        near = self.knots[self.knots[:-1].searchsorted(t - 1e-12)]
+        t = np.where(abs(t - near) < 1e-12, near, t)  # a given level returns its quantile to the last digit
         return self._outcome(t, self.knots.searchsorted(t, side="right"), np.arange(self.size))
 
     def _outcome(self, t: Floats, piece: Ints | np.intp, rows: Ints) -> Floats:
@@ -167,13 +168,28 @@ class ProbitLog(Probit):
         return ends
 
     def optimum(self) -> Floats:
-        match self.task.metric.functional:
+        match self.task.functional:
             case Quantile(beta=beta, tau=tau) if beta or self.counts:
                 return self._tilted_quantile(beta, tau)
             case Mean(beta=beta, link=link) if link == IDENTITY:
                 above, below = (self._tilted(power)[0].sum(axis=0) for power in (beta + 1, beta))
                 return self.values[-1] * (above / below)  # type: ignore[no-any-return]
+            case DataPoint() if self.task.metric.loss.degree == 0 and not self.counts:
+                return self._ratio_optima()
         return super().optimum()
+
+    def _ratio_optima(self) -> Floats:
+        metric = self.task.metric
+
+        def outcome(t: Floats, rows: Ints) -> Floats:
+            return self._outcome(t, self.knots.searchsorted(t, side="right"), rows)
+
+        zero = self.zero * metric.actuals.holds_zero
+        points = ratio_optima(metric.loss, outcome, self.knots, self.size, zero)
+        if len(left := np.flatnonzero(np.isnan(points))):
+            rest = ProbitLog(self.task.take(left), self.values[:, left], self.levels, self.zero, self.counts)
+            points[left] = Continuous.optimum(rest)
+        return points
 
     def _tilted(self, beta: float) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean of (y / highest quantile) ** beta over each atom, and then over each piece.

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bestpoint.forecasts.base import Law, Task
+from bestpoint.forecasts.base import Law
 from bestpoint.forecasts.ensembles import Members
 from bestpoint.forecasts.handles import Handle
 from bestpoint.forecasts.quadrature import FAINT, NOTHING, STRAY
-from bestpoint.formula import Program
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
 from bestpoint.metrics.sample import Term
@@ -28,12 +28,8 @@ class Lattice(Law):
         self.handle, self.rows, self.loc = handle, rows, handle.loc[rows]
 
     def optimum(self) -> Floats:
-        metric, points = self.task.metric, np.full(self.size, np.nan)
-        term = (
-            Program(metric.functional.identification(metric.loss))
-            if self.task.is_convex
-            else metric.loss.value
-        )
+        points = np.full(self.size, np.nan)
+        term = self.task.identification if self.task.is_convex else self.task.metric.loss.value
         for chosen, members in self._samples(term, abs(self.loc + self._median) + 0.5, np.arange(self.size)):
             points[chosen] = members.optimum()
         return points
@@ -61,7 +57,7 @@ class Lattice(Law):
     def _reaches(self, term: Term, at: Floats, which: Ints) -> Ints:
         """The first of `REACHES` past which neither mass nor `term` counts; -1 if the sum diverges."""
         y, masses = self._masses(np.append(-REACHES, REACHES), which)
-        terms = np.where(masses > 0, abs(term(y=y, c=at)), 0)
+        terms = np.where(masses > 0, abs(term(y=y, c=at, **self.task.columns_at(which))), 0)
         sizes = np.array([masses, masses * terms])
         sizes *= np.tile(REACHES, 2)[:, None]
         shares = np.nan_to_num(sizes / sizes.max(axis=1, keepdims=True)).max(axis=0)
@@ -88,7 +84,8 @@ class Lattice(Law):
                     sample = Sample(
                         y[masses > 0], masses[masses > 0], np.append(0, sizes[sizes > 0].cumsum())
                     )
-                    yield alike[part][sizes > 0], Members(self.task, sample)
+                    chosen = alike[part][sizes > 0]
+                    yield chosen, Members(self.task.take(which[chosen]), sample)
 
 
 def _offsets(reach: float) -> Floats:

@@ -1,65 +1,118 @@
 """The public calls, for every kind of forecast."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError
-from bestpoint.forecasts.base import Forecast, Task
-from bestpoint.forecasts.ensembles import Ensemble
-from bestpoint.forecasts.solving import expected_scores, optima
+from bestpoint.errors import InputError
+from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task, has_named_axis
+from bestpoint.forecasts.base import Forecast
+from bestpoint.forecasts.labelled import paired_with
+from bestpoint.forecasts.solving import expected_scores, optima_with_warnings
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Policy, floats
 from bestpoint.inputs.screening import screen
-from bestpoint.metrics import MetricLike, specs
+from bestpoint.inputs.types import Column, Frame, Values
+from bestpoint.metrics import MetricLike
 
 
 def optimum(
-    values: Any,
+    values: ForecastLike,
     metric: MetricLike,
     *,
-    sample_weight: Any = None,
-    axis: int | None = None,
+    sample_weight: Values | None = None,
+    axis: Axis = None,
     zeros: str = "raise",
     missing: str = "raise",
     integer: bool = False,
+    multiple_of: float | Column | None = None,
+    data: Frame | None = None,
 ) -> Any:
-    """The point with the least expected loss: a float for one forecast, an array for many.
+    """The point with the least expected loss, for each forecast.
 
-    `values` is a sample, an array with ensemble members along `axis`, `Quantiles`, or a SciPy distribution.
-    `sample_weight` weighs the values or the members. `zeros="skip"` answers for the non-zero part where the
-    metric is undefined at zero, `missing="skip"` leaves out missing values, and `integer=True` gives the
-    best whole number.
+    Parameters
+    ----------
+    values : array-like, Quantiles, Ensemble or distribution
+        A sample, or an array or tensor with members along `axis`; a darts TimeSeries of samples; or a
+        distribution of SciPy or torch.
+    metric : str, Metric or callable
+        What the points are judged on.
+    sample_weight : array-like, optional
+        One weight for each member, or for each value.
+    axis : int, str or list of str, optional
+        Where the members of one forecast lie. Without it, a plain array is one sample, and an xarray's
+        members are found by the name of their dimension.
+    zeros : {"raise", "skip"}
+        With "skip", answer for the non-zero outcomes where the metric is undefined at zero.
+    missing : {"raise", "skip"}
+        With "skip", leave out missing members or quantiles.
+    integer : bool, default False
+        Outcomes are counts: give the best whole number.
+    multiple_of : float, array-like or str, optional
+        Give the best multiple of this pack size: one number, one for each forecast, or a column of `data`.
+    data : dataframe or mapping, optional
+        A row for each forecast, with the columns that `metric` and `multiple_of` name.
 
+    Returns
+    -------
+    float, ndarray or DataArray
+        A float for one forecast and an array for many, with its coordinates if the axis was named.
+
+    Examples
+    --------
     >>> optimum([1, 10, 100], "mape"), optimum([1, 10, 100], "mae"), optimum([1, 10, 100], "mse")
     (1.0, 10.0, 37.0)
+    >>> demand, items = [[3, 7, 8], [3, 7, 8]], {"margin": [1, 9]}
+    >>> optimum(demand, "newsvendor(u=margin, o=1)", axis=1, multiple_of=6, data=items)
+    array([ 6., 12.])
     """
     forecast = as_forecast(values, sample_weight, axis)
-    points = announced(forecast, Task(specs.metric(metric), Policy(zeros, missing), integer))
-    return _shaped(points, forecast.shape)
+    task = as_task(forecast, metric, Policy(zeros, missing), integer, multiple_of, data)
+    return _shaped(
+        optima_with_warnings(forecast, task), forecast.shape, forecast, has_named_axis(values, axis)
+    )
 
 
 def expected_loss(
-    values: Any,
+    values: ForecastLike,
     metric: MetricLike,
-    at: Any = None,
+    at: float | Values | None = None,
     *,
-    sample_weight: Any = None,
-    axis: int | None = None,
+    sample_weight: Values | None = None,
+    axis: Axis = None,
     zeros: str = "raise",
     missing: str = "raise",
     integer: bool = False,
+    multiple_of: float | Column | None = None,
+    data: Frame | None = None,
 ) -> Any:
-    """The score to expect from predicting `at`, or the optimum, if the forecast is right.
+    """The score to expect from a prediction, if the forecast is right.
 
-    `at` broadcasts against the forecasts. The other arguments are those of `optimum`.
+    Parameters
+    ----------
+    values, metric
+        As for `optimum`.
+    at : float or array-like, optional
+        The predictions, which broadcast against the forecasts. By default, the optima.
+    sample_weight, axis, zeros, missing, integer, multiple_of, data
+        As for `optimum`.
 
-    >>> expected_loss([1, 10, 100], "mape"), expected_loss([1, 10, 100], "mape", at=10)
-    (0.63, 3.3000000000000003)
+    Returns
+    -------
+    float, ndarray or DataArray
+        One score for each prediction. It is infinite where the expected loss does not converge.
+
+    Examples
+    --------
+    >>> expected_loss([1, 10, 100], "mape"), round(expected_loss([1, 10, 100], "mape", at=10), 2)
+    (0.63, 3.3)
     """
     forecast = as_forecast(values, sample_weight, axis)
-    task = Task(specs.metric(metric), Policy(zeros, missing), integer)
-    points = announced(forecast, task).reshape(forecast.shape) if at is None else _checked_points(at, task)
+    task = as_task(forecast, metric, Policy(zeros, missing), integer, multiple_of, data)
+    if at is None:
+        points = optima_with_warnings(forecast, task).reshape(forecast.shape)
+    else:
+        points = _checked_points(paired_with(forecast.labels, at, "at"), task)
     try:
         owners, points = np.broadcast_arrays(np.arange(forecast.size).reshape(forecast.shape), points)
     except ValueError:
@@ -67,27 +120,7 @@ def expected_loss(
     places = owners.argsort(axis=None, kind="stable").reshape(forecast.size, -1)
     scores = np.empty(points.size)
     scores[places] = expected_scores(forecast, task, points.ravel()[places])
-    return _shaped(scores, points.shape)
-
-
-def as_forecast(values: Any, sample_weight: Any = None, axis: int | None = None) -> Forecast:
-    if not isinstance(values, Forecast) and not hasattr(values, "cdf"):
-        return Ensemble(values, sample_weight, axis)
-    if sample_weight is not None or axis is not None:
-        raise InputError("sample_weight and axis are for samples, not for quantiles or distributions.")
-    if isinstance(values, Forecast):
-        return values
-    from bestpoint.forecasts.distributions import as_distribution
-
-    return as_distribution(values)
-
-
-def announced(forecast: Forecast, task: Task) -> Floats:
-    """The optima, with each remark on them issued as a warning at the user's call."""
-    points, remarks = optima(forecast, task)
-    for remark in remarks:
-        warnings.warn(remark, BestpointWarning, stacklevel=3)
-    return points
+    return _shaped(scores, points.shape, forecast, has_named_axis(values, axis))
 
 
 def _checked_points(at: Any, task: Task) -> Floats:
@@ -97,5 +130,9 @@ def _checked_points(at: Any, task: Task) -> Floats:
     return points
 
 
-def _shaped(flat: Floats, shape: tuple[int, ...]) -> Any:
-    return flat.reshape(shape) if shape else float(flat[0])
+def _shaped(flat: Floats, shape: tuple[int, ...], forecast: Forecast, labelled: bool) -> Any:
+    if not shape:
+        return float(flat[0])
+    if labelled and shape == forecast.shape:
+        return forecast.labels.copy(data=flat.reshape(shape))
+    return flat.reshape(shape)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from bestpoint.errors import InputError
-from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part, Task
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part
 from bestpoint.forecasts.ensembles import Members
+from bestpoint.forecasts.labelled import is_xarray, labels_without
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Domain, Floats, Ints, Rule, numbers
 from bestpoint.inputs.screening import is_clean, require_rows, screen
 from bestpoint.metrics import Sample
@@ -41,6 +43,8 @@ class Quantiles(Forecast):
     def __init__(
         self, values: Any, levels: Any, *, interpolation: str = "probit-log", nonnegative: bool = False
     ) -> None:
+        if is_xarray(values) and "quantile" in values.dims:
+            values = values.transpose(..., "quantile")
         self.values, self.levels = numbers(values, "values", flat=False), as_levels(levels, "levels")
         self.interpolation, self.shape = interpolation, self.values.shape[:-1]
         if interpolation not in INTERPOLATIONS:
@@ -59,6 +63,7 @@ class Quantiles(Forecast):
         require_rows(self.size, {})
         if nonnegative:
             self.values = np.maximum(self.values, 0)
+        self.labels = labels_without(values, -1)
         self._rows = self.values.reshape(self.size, -1)
 
     def __repr__(self) -> str:
@@ -99,8 +104,9 @@ class Quantiles(Forecast):
         kinds = np.where(signed, -1, np.where(nothing, len(levels), zeros))
         for kind in (np.flatnonzero(np.bincount(kinds + 1)) - 1).tolist():
             rows = np.flatnonzero(kinds == kind)
+            own = task.take(positions[rows])
             if kind == len(levels):
-                yield positions[rows], _nothing_but_zero(task, len(rows))
+                yield positions[rows], _nothing_but_zero(own, len(rows))
                 continue
             # The atom at zero ends somewhere between the last zero level and the next: take the middle.
             first, zero = max(kind, 0), float(levels[kind - 1 : kind + 1].mean()) if kind > 0 else 0.0
@@ -108,7 +114,7 @@ class Quantiles(Forecast):
             rest = (levels[first:] - zero) / (1 - zero)
             yield (
                 positions[rows],
-                law(task, values[first:].take(rows, 1), rest, zero, task.integer and kind >= 0),
+                law(own, values[first:].take(rows, 1), rest, zero, task.integer and kind >= 0),
             )
 
     def why_not(self, row: int, task: Task) -> str:
@@ -121,8 +127,9 @@ class Quantiles(Forecast):
         for rows in blocks(self.size, size=BLOCK // 8):
             block = np.ascontiguousarray(self._rows[rows].T, dtype=np.float64)
             low, high = np.fmin.reduce(block), np.fmax.reduce(block)
-            if task.integer:
-                low, high = np.floor(low), np.maximum(np.ceil(high), high >= 0)
+            if task.steps is not None:
+                step = task.steps[rows]
+                low, high = np.floor(low / step) * step, np.maximum(np.ceil(high / step), high >= 0) * step
             below += int(np.count_nonzero(points[rows] < low - 1e-7 * abs(low)))
             above += int(np.count_nonzero(points[rows] > high + 1e-7 * abs(high)))
         return [

@@ -1,5 +1,6 @@
 """Work through any forecast in batches, and say what there is to know about the answers."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -7,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestpoint.errors import InputError, NoOptimumError
-from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Task, in_unit
+from bestpoint.errors import BestpointWarning, InputError, NoOptimumError
+from bestpoint.forecasts.base import Forecast, Law, OnlyZero, in_unit
+from bestpoint.forecasts.multiples import best_multiples
+from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.scores import SAFE, finish, safe_units
@@ -44,12 +47,11 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     only_zero: list[int] = []
 
     def solve(rows: Ints, law: Law) -> None:
-        found = law.optimum()
-        points[rows], answered[rows] = _whole(law, found) if task.integer else found, True
+        points[rows], answered[rows] = best_multiples(law, law.optimum()), True
         if isinstance(law, OnlyZero):
             only_zero.append(len(rows))
 
-    _visit(forecast, task, solve)
+    _visit(forecast, task.without_factor(), solve)
     failed = answered & ~np.isfinite(points)
     if failed.any():
         first = int(failed.argmax())
@@ -65,7 +67,7 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     if only_zero:
         remarks.append(
             f"Every value is zero in {counted(sum(only_zero), 'forecast')}. {task.metric.label} cannot rank "
-            f"points there, so the point is {int(task.integer)}."
+            f"points there, so it is taken as a certain {int(task.integer)}."
         )
     if task.metric.divisor is not None and 2 * np.count_nonzero(points == 0) > forecast.size:
         remarks.append(
@@ -75,11 +77,19 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     return Optima(points, remarks)
 
 
+def optima_with_warnings(forecast: Forecast, task: Task, stacklevel: int = 3) -> Floats:
+    """The optima, with each remark on them issued as a warning at the user's call."""
+    points, remarks = optima(forecast, task)
+    for remark in remarks:
+        warnings.warn(remark, BestpointWarning, stacklevel=stacklevel)
+    return points
+
+
 def customary_points(forecast: Forecast, task: Task) -> dict[str, Floats]:
     """What forecasters hand in whatever the metric: the median, and the mean if there is one."""
-    points = {"median": optima(forecast, replace(task, metric=specs.metric("mae"))).points}
+    points = {"median": optima(forecast, replace(task, metric=specs.metric("mae"), columns={})).points}
     with suppress(NoOptimumError):
-        points["mean"] = optima(forecast, replace(task, metric=specs.metric("mse"))).points
+        points["mean"] = optima(forecast, replace(task, metric=specs.metric("mse"), columns={})).points
     return points
 
 
@@ -129,14 +139,3 @@ def _visit(forecast: Forecast, task: Task, work: Callable[[Ints, Law], None]) ->
                 work(rows, law)
 
     map_blocks(visit, forecast.batches(task))
-
-
-def _whole(law: Law, points: Floats) -> Floats:
-    """The best whole numbers. Under a convex loss they are next to the optima."""
-    which = np.flatnonzero(np.isfinite(points) & (points != np.floor(points)))
-    if len(which):
-        near = points[which, None]
-        if not law.task.is_convex:
-            near = np.hstack([near, law.landmarks()[which]])
-        points[which] = law.best_of(np.hstack([np.floor(near), np.ceil(near)]), which)
-    return points + 0.0  # never -0

@@ -71,7 +71,7 @@ def optimum(
     from bestpoint.cli.best_points import best_points, preview, stacked
     from bestpoint.cli.forecast_file import Asked, read_forecasts
     from bestpoint.files.writing import write_table
-    from bestpoint.forecasts.base import Task
+    from bestpoint.forecasts.task import Task
     from bestpoint.inputs import Policy
 
     task = Task(bp.metric(metric), Policy(zeros.value, source.missing.value), integer)
