@@ -132,6 +132,10 @@ POSTGRES_TYPES = {
     pl.Boolean: "bool",
     pl.Date: "date",
     pl.Datetime: "timestamp",
+    pl.Float32: "float4",
+    pl.Decimal: "numeric",
+    pl.Duration: "interval",
+    pl.Binary: "bytea",
 }
 
 

@@ -3,7 +3,7 @@
 narwhals does the rest. It cannot do this, since it has no arctangent, log1p, interpolation or sorted search.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from bestpoint.errors import InputError, StorageError
 from bestpoint.formula import Expr, Program, fold, variable
 from bestpoint.formula.dialects import SPARK, STANDARD, Dialect
 from bestpoint.formula.sql import to_sql
-from bestpoint.formula.tables import TABLES
+from bestpoint.formula.sql_labels import ColumnType
+from bestpoint.formula.tables import TABLES, known_labels
 from bestpoint.formula.tree import variables
-from bestpoint.inputs import Floats, floats
+from bestpoint.inputs import Floats, Ints, Labels, floats, labels
 from bestpoint.parallel import blocks
 
 Lazy = nw.LazyFrame[Any]
@@ -50,6 +51,12 @@ def require_numbers(schema: Mapping[str, Any], names: Iterable[str]) -> None:
             raise InputError(f"{name} must hold real numbers, but holds {schema[name]}.")
 
 
+def require_dates(schema: Mapping[str, Any], names: Iterable[str]) -> None:
+    for name in names:
+        if _kind(schema[name]) != "date":
+            raise InputError(f"{name} was fitted as dates, but holds {schema[name]}. Convert it to dates.")
+
+
 def wrap(native: Any) -> Lazy:
     return nw.from_native(native)  # type: ignore[no-any-return]
 
@@ -81,7 +88,7 @@ def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any
     def expression(formula: Expr, function: Callable[[Any], Floats], names: list[str]) -> pl.Expr:
         if formula.op == "variable":
             return columns[formula.value].cast(pl.Float64)
-        decimals = {name for name in names if schema[name].is_decimal()} - _label_names(formula)
+        decimals = {name for name in names if schema[name].is_decimal()} - known_labels(formula).keys()
         return pl.map_batches(
             [columns[name].cast(pl.Float64) if name in decimals else columns[name] for name in names],
             lambda batch: pl.Series(function(dict(zip(names, batch, strict=True))), nan_to_null=True),
@@ -95,14 +102,9 @@ def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any
     )
 
 
-def _label_names(formula: Expr) -> frozenset[str]:
-    def read(branch: Expr, args: list[frozenset[str]]) -> frozenset[str]:
-        return variables(branch) if branch.op == "lookup" else frozenset().union(*args)
-
-    return fold(formula, read)
-
-
 def _on_dask(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
+    from dask.dataframe.dispatch import make_meta
+
     functions = {name: column.function for name, column in computed.items()}
 
     def on_partition(rows: Any) -> Any:
@@ -111,12 +113,12 @@ def _on_dask(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
 
     needed = frozenset(kept.values()).union(*(column.inputs for column in computed.values()))
     frame = frame[[name for name in frame.columns if name in needed]]
-    return frame.map_partitions(on_partition, meta=on_partition(frame._meta))
+    return frame.map_partitions(on_partition, meta=on_partition(make_meta(frame)))  # type: ignore[no-untyped-call]
 
 
 def _on_duckdb(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
     """Each fitted table first becomes a column, since the next may read it hundreds of times."""
-    relation, kinds = frame.to_native(), _kinds(frame)
+    relation, types = frame.to_native(), _column_types(frame, computed)
 
     def stage(branch: Expr, args: list[Expr]) -> Expr:
         nonlocal relation
@@ -125,19 +127,19 @@ def _on_duckdb(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> La
             return rebuilt
         name = nw.generate_temporary_column_name(8, relation.columns)
         relation = relation.project(
-            f"*, {to_sql(rebuilt, STANDARD, kinds, trees=True)} AS {STANDARD.name(name)}"
+            f"*, {to_sql(rebuilt, STANDARD, types, trees=True)} AS {STANDARD.name(name)}"
         )
         return variable(name)
 
     formulas = {name: fold(column.formula, stage) for name, column in computed.items()}
-    return wrap(relation.project(", ".join(_items(kept, formulas, STANDARD, kinds))))
+    return wrap(relation.project(", ".join(_items(kept, formulas, STANDARD, types))))
 
 
 def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
     """In SQL, which needs no Python on the workers, unless SQL cannot hold it."""
     native, formulas = frame.to_native(), {name: column.formula for name, column in computed.items()}
     try:
-        return wrap(native.selectExpr(*_items(kept, formulas, SPARK, _kinds(frame))))
+        return wrap(native.selectExpr(*_items(kept, formulas, SPARK, _column_types(frame, computed))))
     except StorageError:
         blanks = [f"CAST(NULL AS DOUBLE) AS {SPARK.name(name)}" for name in computed]
         schema = native.selectExpr(*_items(kept, {}, SPARK, {}), *blanks).schema
@@ -156,15 +158,41 @@ def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Laz
 
 
 def _items(
-    kept: Names, formulas: Mapping[str, Expr], dialect: Dialect, kinds: Mapping[str, str]
+    kept: Names, formulas: Mapping[str, Expr], dialect: Dialect, types: Mapping[str, ColumnType]
 ) -> list[str]:
     columns = {new: dialect.name(old) for new, old in kept.items()}
-    columns |= {name: to_sql(formula, dialect, kinds) for name, formula in formulas.items()}
+    columns |= {name: to_sql(formula, dialect, types) for name, formula in formulas.items()}
     return [f"{text} AS {dialect.name(name)}" for name, text in columns.items()]
 
 
-def _kinds(frame: Lazy) -> dict[str, str]:
-    return {
-        name: "number" if dtype.is_numeric() else "date" if dtype in (nw.Date, nw.Datetime) else "text"
+def _column_types(frame: Lazy, computed: Mapping[str, Computed]) -> dict[str, ColumnType]:
+    types = {
+        name: ColumnType(_kind(dtype), zoned=bool(getattr(dtype, "time_zone", None)))
         for name, dtype in frame.collect_schema().items()
     }
+    for column in computed.values():
+        for name, known in known_labels(column.formula).items():
+            if types[name].kind == "text" and known.kind != "text":
+                # A number or a date can be written in too many ways to list, so ask which ones occur.
+                texts = count_labels(frame, [name])[0][name].texts
+                types[name] = ColumnType("text", texts=[text for text in texts if text is not None])
+    return types
+
+
+def _kind(dtype: Any) -> str:
+    kinds = {
+        nw.Boolean: "boolean",
+        nw.Date: "date",
+        nw.Datetime: "date",
+        nw.Duration: "duration",
+        nw.Binary: "bytes",
+    }
+    return "number" if dtype.is_numeric() else kinds.get(dtype.base_type(), "text")
+
+
+def count_labels(frame: Lazy, names: Sequence[str]) -> tuple[dict[str, Labels], Ints]:
+    """The combinations of these columns that occur, and how many rows have each. It reads only them."""
+    aliases = {f"label{position}": name for position, name in enumerate(names)}
+    counts = collect(derive(frame, aliases, {}).group_by(*aliases).agg(nw.len()))
+    found = {name: labels(counts[alias].to_native(), name) for alias, name in aliases.items()}
+    return found, counts["len"].to_numpy().astype(np.intp)

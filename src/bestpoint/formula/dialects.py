@@ -3,12 +3,10 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from bestpoint.errors import StorageError
-
-NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)((\.[0-9]+)?(e[-+][0-9]{1,3})?)")
 
 
 @dataclass(frozen=True)
@@ -16,6 +14,8 @@ class Dialect:
     quote: str
     double: str
     as_text: str  # in an order that is the order of code points, whatever the server's locale
+    is_text: str
+    microseconds: str  # since 1970
     zoned: str
     unsafe: str  # characters whose meaning in a literal hangs on a server's settings
     longest: int  # characters in an expression, past which planning it takes minutes
@@ -41,25 +41,40 @@ class Dialect:
         ]
         return f"({' || '.join(parts)})" if parts[1:] else parts[0]
 
-    def label(self, key: str, kind: str) -> tuple[Any, str] | None:
-        """What a lookup's key sorts by, and its literal. None if no column of this kind can hold it."""
-        if kind == "number":
-            numeral = NUMERAL.fullmatch(key) or key in ("inf", "-inf")
-            if isinstance(numeral, re.Match) and not numeral[2] and len(key) < 39:
-                return int(key), key  # a long id has more digits than a double
-            return (float(key), self.number(float(key))) if numeral else None
-        if kind == "date":
-            try:
-                moment = datetime.fromisoformat(key)
-            except ValueError:
-                return None
-            literal = f"{self.zoned if moment.tzinfo else 'TIMESTAMP'} '{moment.isoformat(' ')}'"
-            return moment.replace(tzinfo=moment.tzinfo or UTC), literal
-        return key, self.text(key)
+    def literal(self, value: Any) -> str:
+        """A label of any kind but bytes, for which the dialects share no literal."""
+        match value:
+            case str():
+                return self.text(value)
+            case bool() | int():
+                return str(value).upper()
+            case float():
+                return self.number(value)
+            case datetime():
+                return f"{self.zoned if value.tzinfo else 'TIMESTAMP'} '{value.isoformat(' ')}'"
+        sign, span = "-" if value < timedelta(0) else "", abs(value)
+        parts = {"days": span.days, "seconds": span.seconds, "microseconds": span.microseconds}
+        return "INTERVAL '" + " ".join(f"{sign}{count} {unit}" for unit, count in parts.items()) + "'"
 
 
 STANDARD = Dialect(
-    '"', "DOUBLE PRECISION", 'CAST({} AS VARCHAR) COLLATE "C"', "TIMESTAMPTZ", "\\", 12_000_000
+    quote='"',
+    double="DOUBLE PRECISION",
+    as_text='CAST({} AS VARCHAR) COLLATE "C"',
+    is_text="CAST(pg_typeof({}) AS VARCHAR) IN ('varchar', 'text', 'character varying')",
+    microseconds="EPOCH_US({})",
+    zoned="TIMESTAMPTZ",
+    unsafe="\\",
+    longest=12_000_000,
 )
-SPARK = Dialect("`", "DOUBLE", "CAST({} AS STRING)", "TIMESTAMP", "\\'$", 1_500_000)
+SPARK = Dialect(
+    quote="`",
+    double="DOUBLE",
+    as_text="CAST({} AS STRING)",
+    is_text="typeof({}) = 'string'",
+    microseconds="UNIX_MICROS(CAST({} AS TIMESTAMP))",
+    zoned="TIMESTAMP",
+    unsafe="\\'$",
+    longest=1_500_000,
+)
 DIALECTS = {"duckdb": STANDARD, "postgresql": STANDARD, "postgres": STANDARD, "spark": SPARK}

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bestpoint.errors import StorageError
 from bestpoint.formula.dialects import Dialect
+from bestpoint.formula.sql_labels import ColumnType, Comparison, compare_labels
 from bestpoint.formula.tables import Forest, Interp, Lookup
 from bestpoint.formula.tree import COMPARISONS, Expr, fold
 
@@ -58,22 +59,21 @@ class Term(NamedTuple):
     least: float
 
 
-def to_sql(expr: Expr, dialect: Dialect, kinds: Mapping[str, str] | None = None, trees: bool = False) -> str:
-    """`expr` over the columns that its variables name. `kinds` tells what the columns hold, if known.
+def to_sql(
+    expr: Expr, dialect: Dialect, types: Mapping[str, ColumnType] | None = None, trees: bool = False
+) -> str:
+    """`expr` over the columns that its variables name. `types` tells what the columns hold, if known.
 
     `trees` is for DuckDB, and for a forest whose arguments are plain columns: it repeats them at every split.
     """
-    known = kinds or {}
+    known = types or {}
     constants = {"nan": dialect.number(math.nan), "inf": dialect.number(math.inf)}
-
-    def in_days(column: Expr, text: str) -> str:
-        return (
-            f"(EPOCH_US({dialect.name(column.value)}) / 864e8)" if known.get(column.value) == "date" else text
-        )
 
     def spell(branch: Expr, args: list[Term]) -> str:
         texts = [arg.text for arg in args]
         match branch.op:
+            case "variable" if branch.value in known and known[branch.value].kind == "date":
+                return f"({dialect.microseconds.format(dialect.name(branch.value))} / 864e8)"
             case "variable":
                 return f"CAST({dialect.name(branch.value)} AS {dialect.double})"
             case "const":
@@ -83,7 +83,7 @@ def to_sql(expr: Expr, dialect: Dialect, kinds: Mapping[str, str] | None = None,
             case "lookup":
                 return _lookup(branch.value, [arg.value for arg in branch.args], known, dialect)
             case "forest" if trees:
-                return _forest(branch.value, [*map(in_days, branch.args, texts)], dialect)
+                return _forest(branch.value, texts, dialect)
             case "forest":
                 raise StorageError("SQL cannot hold the boosted trees that read the features.")
             case "call":
@@ -144,14 +144,10 @@ def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
     return _bisect(x, xs, [ys[0], *lines, ys[-1]])
 
 
-def _lookup(table: Lookup, names: list[str], kinds: Mapping[str, str], dialect: Dialect) -> str:
-    def kind_of(keys: list[str | None], fitted: str) -> str:
-        """A column that mixed numbers or dates with other labels can only be text in a database."""
-        return fitted if all(key is None or dialect.label(key, fitted) for key in set(keys)) else "text"
-
-    held = [
-        kinds.get(name) or kind_of(keys, fitted)
-        for name, keys, fitted in zip(names, table.keys, table.kinds, strict=True)
+def _lookup(table: Lookup, names: list[str], types: Mapping[str, ColumnType], dialect: Dialect) -> str:
+    comparisons = [
+        compare_labels(known, name, types.get(name), dialect)
+        for known, name in zip(table.known, names, strict=True)
     ]
 
     def level(depth: int, rows: Sequence[int]) -> str:
@@ -161,28 +157,27 @@ def _lookup(table: Lookup, names: list[str], kinds: Mapping[str, str], dialect: 
         for row in rows:
             by_key.setdefault(table.keys[depth][row], []).append(row)
         outcomes = {key: level(depth + 1, members) for key, members in by_key.items()}
-        return _choose(names[depth], held[depth], outcomes, dialect)
+        return _choose(comparisons[depth], outcomes)
 
     return level(0, table.values.nonzero()[0].tolist())
 
 
-def _choose(name: str, kind: str, outcomes: dict[str | None, str], dialect: Dialect) -> str:
+def _choose(comparison: Comparison, outcomes: dict[str | None, str]) -> str:
     """The outcome for a column's label, or 0."""
-    column = dialect.name(name)
-    x = column if kind in ("number", "date") else dialect.as_text.format(column)
-    known: dict[Any, tuple[str, str]] = {}
-    for key in sorted((key for key in outcomes if key is not None), key=len):
-        if label := dialect.label(key, kind):
-            known.setdefault(label[0], (label[1], outcomes[key]))  # 7 comes before 7.0
-    cases = [known[order] for order in sorted(known)]
+    x = comparison.operand
+    cases = sorted(
+        (rank, literal, outcome)
+        for key, outcome in outcomes.items()
+        for rank, literal in comparison.literals.get(key, ())
+    )
     leaves = [cases[first : first + KEYS_IN_A_ROW] for first in range(0, len(cases), KEYS_IN_A_ROW)]
-    clauses = [" ".join(f"WHEN {key} THEN {outcome}" for key, outcome in leaf) for leaf in leaves]
+    clauses = [" ".join(f"WHEN {literal} THEN {outcome}" for _, literal, outcome in leaf) for leaf in leaves]
     matches = [f"CASE {x} {leaf} ELSE 0e0 END" for leaf in clauses]
-    found = _bisect(x, [leaf[0][0] for leaf in leaves[1:]], matches or ["0e0"])
-    if None not in outcomes:
-        return found
-    is_nan = f" OR {column} = {dialect.number(math.nan)}" if kind == "number" else ""
-    return f"CASE WHEN {column} IS NULL{is_nan} THEN {outcomes[None]} ELSE {found} END"
+    found = _bisect(x, [leaf[0][1] for leaf in leaves[1:]], matches or ["0e0"])
+    exceptions = [f"WHEN {comparison.is_unreadable} THEN 0e0"] if comparison.is_unreadable else []
+    if None in outcomes:
+        exceptions.append(f"WHEN {comparison.is_missing} THEN {outcomes[None]}")
+    return f"CASE {' '.join(exceptions)} ELSE {found} END" if exceptions else found
 
 
 def _forest(forest: Forest, features: list[str], dialect: Dialect) -> str:

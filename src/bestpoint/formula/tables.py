@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from bestpoint.formula.tree import Expr
-from bestpoint.inputs import Floats, Ints, Labels, cross
+from bestpoint.formula.tree import Expr, fold
+from bestpoint.inputs import Floats, Ints, KnownLabels, Labels
+from bestpoint.inputs.spelling import KIND_TYPES
 from bestpoint.kernels.trees import sum_trees
 from bestpoint.parallel import blocks, map_blocks
 
 GRID = 4096
-LABEL_KINDS = ("text", "number", "boolean", "date")
 
 
 def _require(condition: Any, fault: str) -> None:
@@ -73,8 +74,8 @@ class Interp:
 class Lookup:
     """A number for each known combination of labels, and 0 for any other.
 
-    `keys` has one list for each label column, spelled as `Labels.texts` spells them; `kinds` tells what
-    each column held.
+    `keys` has one list for each label column, spelled as `Labels.texts` spells them; `kinds` has the
+    `Labels.kind` of each. `KnownLabels` says which key a given label matches.
     """
 
     keys: list[list[str | None]]
@@ -84,7 +85,7 @@ class Lookup:
     def __post_init__(self) -> None:
         _as_column(self, "values", float)
         _require(len(self.keys) == len(self.kinds) > 0, "a lookup has no kind for each column")
-        _require(set(self.kinds) <= set(LABEL_KINDS), "a lookup has an unknown kind of label")
+        _require(set(self.kinds) <= KIND_TYPES.keys(), "a lookup has an unknown kind of label")
         for column in self.keys:
             _require(isinstance(column, list) and len(column) == len(self.values), "a lookup's keys are cut")
             _require(set(map(type, column)) <= {str, type(None)}, "a lookup's keys are not text")
@@ -96,13 +97,58 @@ class Lookup:
         return count == len(self.keys)
 
     @cached_property
-    def _by_key(self) -> dict[tuple[str | None, ...], float]:
-        return dict(zip(zip(*self.keys, strict=True), self.values.tolist(), strict=True))
+    def known(self) -> list[KnownLabels]:
+        """The distinct keys of each column."""
+        return [KnownLabels.of(keys, kind) for keys, kind in zip(self.keys, self.kinds, strict=True)]
+
+    @cached_property
+    def _index(self) -> tuple[list[Ints], Floats]:
+        """The sorted codes of the known combinations of the first two columns, the first three and so on,
+        and the value for each of the last. A final 0 is the value at position -1."""
+        first, *others = (known.positions_of(keys) for known, keys in zip(self.known, self.keys, strict=True))
+        at, combinations = first, []
+        for known, positions in zip(self.known[1:], others, strict=True):
+            codes, at = np.unique(at * len(known.keys) + positions, return_inverse=True)
+            combinations.append(codes)
+        values = np.zeros(len(self.values) + 1)
+        values[at] = self.values
+        return combinations, values
 
     def __call__(self, *columns: Labels) -> Floats:
-        codes, examples = cross(columns)
-        texts = [np.array(column.texts, dtype=object)[column.codes[examples]] for column in columns]
-        return np.array([self._by_key.get(key, 0.0) for key in zip(*texts, strict=True)])[codes]
+        if not len(self.values):
+            return np.zeros(len(columns[0]))
+        combinations, values = self._index
+        at = self.known[0].match(columns[0])
+        for known, column, codes in zip(self.known[1:], columns[1:], combinations, strict=True):
+            positions = known.match(column)
+            at = _find(codes, np.where(positions < 0, -1, at * len(known.keys) + positions))
+        return values[at]
+
+
+def _find(codes: Ints, wanted: Ints) -> Ints:
+    """The position of each of `wanted` among the rising `codes`, or -1. Many rows repay a direct table."""
+    if codes[-1] < 4 * len(wanted):
+        table = np.full(codes[-1] + 2, -1)
+        table[codes] = np.arange(len(codes))
+        return table.take(np.minimum(wanted, len(table) - 1).clip(min=-1))
+    at = codes.searchsorted(wanted).clip(max=len(codes) - 1)
+    return np.where(codes[at] == wanted, at, -1)
+
+
+def known_labels(formula: Expr) -> dict[str, KnownLabels]:
+    """Under each variable that the formula's lookups read, all the keys that they hold for it."""
+    found: dict[str, list[KnownLabels]] = {}
+
+    def read(branch: Expr, _: list[None]) -> None:
+        if branch.op == "lookup":
+            for column, known in zip(branch.args, branch.value.known, strict=True):
+                found.setdefault(column.value, []).append(known)
+
+    fold(formula, read)
+    return {
+        name: KnownLabels.of(chain.from_iterable(known.keys for known in tables), tables[0].kind)
+        for name, tables in found.items()
+    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def numbers(values: Any, name: str, *, flat: bool = True) -> NDArray[Any]:
     if isinstance(values, str):
         raise InputError(f"{name} is the text {values!r}. To name a column, pass its frame as data=.")
     try:
-        array = np.asarray(values)
+        array = np.asarray(unwrap_tensor(values))
     except ValueError as error:
         raise InputError(f"{name} has rows of unequal length.") from error
     if array is not values and type(values).__module__.startswith("numpy.ma") and np.ma.is_masked(values):
@@ -37,11 +38,23 @@ def floats(values: Any, name: str, *, flat: bool = True) -> Floats:
     return numbers(values, name, flat=flat).astype(np.float64, copy=False)
 
 
+def unwrap_tensor(values: Any) -> Any:
+    """A torch tensor, or a list of them, as NumPy's, whatever its device, precision or gradient."""
+    if isinstance(values, list | tuple) and values and _is_instance(values[0], "torch", "Tensor"):
+        return [np.asarray(unwrap_tensor(item))[()] for item in values]
+    if not _is_instance(values, "torch", "Tensor"):
+        return values
+    is_narrow = values.is_floating_point() and values.element_size() < 4  # NumPy has no bfloat16 or float8
+    return (values.float() if is_narrow else values).numpy(force=True)
+
+
 def is_missing(item: object) -> bool:
     return item is None or (item != item) is True or type(item).__name__ in ("NAType", "NaTType")
 
 
 def _from_objects(array: NDArray[Any], name: str) -> Floats:
+    if array.dtype.kind == "V" and np.can_cast(array.dtype, np.float64):  # JAX's bfloat16 and its like
+        return array.astype(np.float64)
     if array.dtype.kind not in "OUST":
         raise InputError(f"{name} must hold real numbers, but holds {array.dtype}.")
     items = [np.nan if is_missing(item) else item for item in array.ravel().tolist()]
@@ -56,10 +69,8 @@ def _from_objects(array: NDArray[Any], name: str) -> Floats:
 
 
 def require_aligned(columns: Mapping[str, Any]) -> None:
-    """Refuse columns whose rows do not pair up: other lengths, or other pandas indexes."""
-    pandas = sys.modules.get("pandas")
+    """Refuse columns whose rows do not pair up: other lengths, or other pandas or xarray indexes."""
     first, *others = columns
-    indexed = None
     for name in others:
         if not hasattr(columns[name], "__len__") or isinstance(columns[name], str):
             raise InputError(
@@ -68,13 +79,46 @@ def require_aligned(columns: Mapping[str, Any]) -> None:
         if len(columns[name]) != len(columns[first]):
             sizes = f"{first} has {len(columns[first]):,} rows but {name} has {len(columns[name]):,}"
             raise InputError(f"{sizes}. Give one value for each row.")
-    for name, column in columns.items():
-        if pandas and isinstance(column, pandas.Series | pandas.DataFrame):
-            indexed = indexed or name
-            if not column.index.equals(columns[indexed].index):
+    arrays = {name: column for name, column in columns.items() if _is_instance(column, "xarray", "DataArray")}
+    _require_same_coordinates(arrays)
+    indexes = {name: index for name, column in columns.items() if (index := _row_index(column)) is not None}
+    for (name, index), (other, other_index) in pairwise(indexes.items()):
+        if not index.equals(other_index):
+            raise InputError(
+                f"{name} and {other} have different indexes, so their rows could pair by label or by "
+                "position. Use .reindex() to pair by label, or .to_numpy() to pair by position."
+            )
+
+
+def _is_instance(value: Any, library: str, *type_names: str) -> bool:
+    """`isinstance` that imports nothing: a library that was never loaded has no instances."""
+    return any(isinstance(value, getattr(sys.modules.get(library), name, ())) for name in type_names)
+
+
+def _row_index(column: Any) -> Any:
+    if _is_instance(column, "pandas", "Series", "DataFrame"):
+        return column.index
+    return column.indexes.get(column.dims[0]) if _is_instance(column, "xarray", "DataArray") else None
+
+
+def _require_same_coordinates(arrays: Mapping[str, Any]) -> None:
+    """Arrays of xarray must have their rows along one dimension, and agree on every dimension they share."""
+    for (name, array), (other, other_array) in combinations(arrays.items(), 2):
+        shared = [dim for dim in array.dims if dim in other_array.dims]
+        if array.dims[0] != other_array.dims[0] or shared != [
+            dim for dim in other_array.dims if dim in shared
+        ]:
+            raise InputError(
+                f"{name} has the dimensions {array.dims} but {other} has {other_array.dims}. "
+                "Use .transpose() or .rename() to pair them, or .to_numpy() to pair by position."
+            )
+        for dim in shared:
+            index, other_index = array.indexes.get(dim), other_array.indexes.get(dim)
+            if index is not None and other_index is not None and not index.equals(other_index):
                 raise InputError(
-                    f"{indexed} and {name} have different indexes, so their rows could pair by label or by "
-                    "position. Use .reindex() to pair by label, or .to_numpy() to pair by position."
+                    f"{name} and {other} have different indexes along {dim!r}, so their values could pair by "
+                    "label or by position. Use .reindex_like() to pair by label, or .to_numpy() to pair by "
+                    "position."
                 )
 
 
@@ -111,6 +155,7 @@ def table(values: Any, stem: str, data: Any = None) -> dict[str, Any]:
         return {str(name): column for name, column in columns.items()}
     if isinstance(values, str) or not hasattr(values, "__len__") or hasattr(values, "toarray"):
         raise InputError(f"{stem} must be dense columns of values, or column names together with data=.")
+    values = unwrap_tensor(values)
     if isinstance(values, list | tuple):
         if values and (
             hasattr(values[0], "to_numpy") or (stem == "group" and isinstance(values[0], np.ndarray))

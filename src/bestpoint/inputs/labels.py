@@ -1,55 +1,92 @@
-"""Columns that name or order rows: groups, categories and time."""
+"""Columns that name rows: groups and categories."""
 
-import datetime
-import numbers
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bestpoint.errors import InputError
-from bestpoint.inputs.columns import Ints, Mask, is_missing
+from bestpoint.inputs.columns import Ints, Mask, is_missing, unwrap_tensor
+from bestpoint.inputs.spelling import TRUTHS, kind_of, spell, standard_spelling
 
 
 @dataclass(frozen=True)
 class Labels:
-    """A column as codes into its distinct values, in no set order. A missing value is `None`."""
+    """A column as codes into its distinct values, in no set order. A missing value is `None`.
+
+    Where equal values were written in several ways and merged, `as_written` is the column before that.
+    `cache` holds what has been worked out from `values`, which every slice of the column shares.
+    """
 
     codes: Ints
     values: list[Any]
+    as_written: "Labels | None" = None
+    cache: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Labels":
-        return Labels(self.codes[rows], self.values)
+        as_written = None if self.as_written is None else self.as_written[rows]
+        return replace(self, codes=self.codes[rows], as_written=as_written)
 
     @property
     def texts(self) -> list[str | None]:
-        """One spelling for each value, so that 7, 7.0 and "7" are one store wherever it is read."""
-        return [value if value is None or type(value) is str else _spell(value) for value in self.values]
+        """Each value as it is shown and saved, so that 7, 7.0 and "7" all read "7"."""
+        if "texts" not in self.cache:
+            self.cache["texts"] = [
+                value
+                if value is None or type(value) is str
+                else str(value)
+                if type(value) is int
+                else spell(value)
+                for value in self.values
+            ]
+        return self.cache["texts"]  # type: ignore[no-any-return]
+
+    @property
+    def kind(self) -> str:
+        """What the column holds: text, boolean, number, date, duration or bytes. A mix counts as text."""
+        kinds = set(map(kind_of, set(map(type, self.values)) - {type(None)}))
+        return kinds.pop() if len(kinds) == 1 else "text"
 
 
 def labels(column: Any, name: str) -> Labels:
+    """Read a column of any library. Equal values get one code, as `standard_spelling` tells them."""
     if isinstance(column, Labels):
         return column
     if getattr(column, "ndim", 1) != 1:
         raise InputError(f"{name} must be one column, but has shape {column.shape}.")
     try:
-        codes, values = _factorise(column)
+        codes, values = _factorise(unwrap_tensor(column))
     except TypeError as error:
         raise InputError(f"{name} must hold one plain value for each row: {error}.") from error
-    found = Labels(codes.astype(np.intp, copy=False), values)
-    if set(map(type, values)) in ({str}, {int}):
-        return found
-    found = Labels(found.codes, [None if is_missing(item) else item for item in values])
-    spellings, distinct = _factorise(found.texts)
+    codes = codes.astype(np.intp, copy=False)
+    types = set(map(type, values))
+    if types == {int} or (types == {str} and _is_standard_text(values)):
+        return Labels(codes, values)
+    found = Labels(codes, [_plain(value) for value in values])
+    merged, distinct = _factorise(
+        [None if item is None else standard_spelling(item) for item in found.values]
+    )
     if len(distinct) == len(values):
         return found
-    firsts = np.unique(spellings, return_index=True)[1]
-    return Labels(spellings[found.codes], [found.values[first] for first in firsts])
+    firsts = np.unique(merged, return_index=True)[1]
+    return Labels(merged[codes], [found.values[first] for first in firsts], as_written=found)
+
+
+def _is_standard_text(texts: list[str]) -> bool:
+    return TRUTHS.keys().isdisjoint(texts) and unicodedata.is_normalized("NFC", "\n".join(texts))
+
+
+def _plain(value: Any) -> Any:
+    """Python's own type in place of NumPy's, and None for every kind of gap."""
+    if isinstance(value, np.generic):
+        value = _to_list(np.array([value]))[0]
+    return None if is_missing(value) else value
 
 
 def cross(columns: Sequence[Labels]) -> tuple[Ints, Ints]:
@@ -81,29 +118,25 @@ def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:
     if hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
         import polars as pl
 
-        series = pl.Series(column)
-        if series.dtype.is_integer() and not series.has_nulls():
+        series = column if isinstance(column, pl.Series) else pl.Series(column)
+        if series.dtype.is_nested():
+            raise TypeError(f"it holds {series.dtype}")
+        if series.dtype.is_integer() and not series.has_nulls() and series.dtype != pl.Int128:
             return _factorise(series.to_numpy())
-        distinct = series.unique(maintain_order=True)
-        positions = pl.int_range(len(distinct), eager=True)
-        return series.replace_strict(distinct, positions).to_numpy(), distinct.to_list()
-    if isinstance(column, np.ndarray) and column.dtype.kind in "fiubmM":
-        codes, distinct = dense(column)
-        return codes, (
-            distinct.astype(f"{column.dtype.kind}8[us]") if column.dtype.kind in "mM" else distinct
-        ).tolist()
-    items = column.tolist() if isinstance(column, np.ndarray) else column
+        rows = series.to_frame("label").with_row_index()
+        firsts = rows.select(pl.col("index").first().over("label")).to_series().to_numpy()
+        codes, examples = dense(firsts.astype(np.intp))
+        return codes, series.gather(examples).to_list()
+    if hasattr(column, "__array__"):
+        column = np.asanyarray(column)  # a masked array stays one, and lists its gaps as None
+        if type(column) is np.ndarray and column.dtype.kind in "fiubmM":
+            codes, distinct = dense(column)
+            return codes, _to_list(distinct)
+        column = _to_list(column)
     seen: dict[Any, int] = {}
-    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp), list(seen)
+    return np.array([seen.setdefault(item, len(seen)) for item in column], dtype=np.intp), list(seen)
 
 
-def _spell(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, numbers.Real) and float(value).is_integer():
-        return str(int(value))  # type: ignore[call-overload]
-    if isinstance(value, datetime.timedelta):
-        return f"{_spell(value.total_seconds())} s"
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return str(value)
+def _to_list(array: NDArray[Any]) -> list[Any]:
+    """Python's values. NumPy would give a moment in nanoseconds as a bare integer."""
+    return (array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array).tolist()  # type: ignore[no-any-return]
