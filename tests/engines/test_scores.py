@@ -232,6 +232,21 @@ def test_each_group_scores_as_it_would_alone(metric, seed, in_runs):
         )
 
 
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])
+@pytest.mark.parametrize("copies", [0, 1, 30_000], ids=["shared", "one apart", "all apart"])
+@pytest.mark.parametrize("in_runs", [True, False])
+def test_many_text_ids_in_pandas(dtype, copies, in_runs):
+    rng = np.random.default_rng(0)
+    codes = np.arange(30_000) // 6 if in_runs else rng.integers(5000, size=30_000)
+    ids = np.array([f"é{code}" if code % 2 else f"Z{code}" for code in range(5000)], dtype=object)[codes]
+    ids[:copies] = [text[:1] + text[1:] for text in ids[:copies]]  # equal text in another object
+    frame = pd.DataFrame({"id": pd.Series(ids, dtype=dtype), "y": rng.uniform(size=30_000), "p": 0})
+    expected = frame.groupby("id")["y"].mean()
+    table = bp.score_by("y", "p", "mae", "id", data=frame)
+    assert table["id"].tolist() == expected.index.tolist()
+    np.testing.assert_allclose(table["value"], expected)
+
+
 def test_groups_without_a_frame():
     y, p = [1, 2, 4], [2, 2, 2]
     table = bp.score_by(y, p, "mae", {"store": [7, "7", "x"], "open": np.array([True, True, False])})

@@ -1,6 +1,7 @@
 """Names, specs, and metrics of the user's own."""
 
 import pickle
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import bestpoint as bp
 from bestpoint.errors import MetricError
 from bestpoint.formula.text import spell
+from bestpoint.metrics.specs import describe
 from tests.strategies import SPECS, built_in_metrics, lognormal
 
 
@@ -20,6 +22,26 @@ def test_a_metric_survives_its_spec_its_formula_and_pickle(metric):
     assert bp.metric(metric.spec.upper()) == metric
     assert pickle.loads(pickle.dumps(metric)) == metric
     assert bp.metric(spell(metric.loss.formula)).loss(y, p) == pytest.approx(metric.loss(y, p))
+
+
+@pytest.mark.parametrize("row", describe(), ids=lambda row: row["name"])
+def test_the_printed_formula_is_the_metric(row):
+    (y, p), metric = lognormal(50), bp.metric(row["name"])
+    data = {"y": y, "p": p} | {key: np.full(50, value) for key, value in metric.params.items()}
+    loss = re.match(r"(?:sqrt\()?mean\((.*?)\)(?: / mean.*)?" + r"\)" * metric.root + "$", row["formula"])[1]
+    assert bp.score("y", "p", loss, data=data) == pytest.approx(metric.loss(y, p).mean())
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        ("pinball(0.9)", "mean(max(0.9 * (y - c), -0.1 * (y - c)))"),
+        ("poisson", "mean(2 * (where(y > 0, y * log(y / c), 0) - (y - c)))"),
+        ("(y < c) < (y > 2)", "mean((y < c) < (y > 2))"),
+    ],
+)
+def test_formulas_print_as_they_are_written(spec, text):
+    assert bp.metric(spec).formula == text
 
 
 def test_spellings():

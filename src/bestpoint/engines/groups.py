@@ -10,7 +10,7 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, labels, require_aligned
 from bestpoint.inputs.labels import dense
-from bestpoint.parallel import blocks
+from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 PROBE = 4096  # this many rows tell whether equal keys lie together
 Frame = nw.DataFrame[Any]
@@ -22,6 +22,8 @@ def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
     require_aligned(columns)
     source = nw.from_native(data, eager_only=True, pass_through=True)
     if isinstance(source, nw.DataFrame):
+        if source.implementation.is_pandas():  # narwhals would copy the columns
+            return nw.from_native(nw.get_native_namespace(source).DataFrame(dict(columns), copy=False))  # type: ignore[no-any-return]
         return nw.from_dict(dict(columns), backend=source.implementation)
     import polars as pl
 
@@ -46,7 +48,7 @@ def with_numbers(keys: Frame, **columns: Any) -> Frame:
 
 def sum_by(keys: Frame, values: Sequence[Floats | None]) -> tuple[Frame, list[Floats]]:
     """The distinct keys in order, missing ones last, and their sums. None stands for a column of ones."""
-    columns = [_native(column) for column in keys.iter_columns()]
+    columns = [_without_objects(_native(column)) for column in keys.iter_columns()]
     examples, parts = _sum_runs(columns, values) or _sum_codes(_crossed([*map(_codes, columns)]), values)
     found = keys[examples, :]
     firsts, sums = _sum_codes(_crossed([_ranks(_native(column)) for column in found.iter_columns()]), parts)
@@ -66,6 +68,20 @@ def _native(column: Any) -> Any:
     return column.to_polars()
 
 
+def _without_objects(column: Any) -> Any:
+    """Numbers in place of pandas' Python objects. Equal labels may get two, which the final sort joins.
+
+    Readers of files mostly make one object for each label, and then its address tells the label unread.
+    """
+    if not (_is_pandas(column) and column.dtype == object):
+        return column
+    objects = column.to_numpy()
+    addresses = np.frombuffer(objects.tobytes(), dtype=np.intp) >> 4  # no object is under 16 bytes
+    rows = np.random.default_rng(0).integers(len(column), size=min(len(column), PROBE))
+    is_shared = len(np.unique(addresses[rows])) == column.iloc[rows].nunique(dropna=False)
+    return type(column)(addresses if is_shared else column.factorize()[0], copy=False)
+
+
 def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> Sums | None:
     """Sum each run of equal keys, if runs are long: a series' rows mostly lie together."""
     rows = len(columns[0])
@@ -77,17 +93,21 @@ def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> Sums | Non
 
 
 def _run_starts(columns: list[Any], stop: int) -> Ints:
-    fresh = np.zeros(stop, dtype=bool)
-    fresh[0] = True
-    for column in columns:
-        if not _is_pandas(column):
-            differs = column[1:stop].ne_missing(column[: stop - 1]).to_numpy()
-        elif column.dtype == object:  # pd.NA among objects has no truth value
-            differs = np.diff(column.iloc[:stop].factorize()[0]) != 0
-        else:
-            differs = column.array[1:stop] != column.array[: stop - 1]
-        fresh[1:] |= differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
-    return np.flatnonzero(fresh)
+    """The rows before `stop` whose keys differ from those of the row above."""
+
+    def find(rows: slice) -> Ints:
+        above = slice(rows.start - 1, rows.stop - 1)
+        differs = reduce(np.logical_or, (_differs(column, rows, above) for column in columns))
+        return np.flatnonzero(differs) + rows.start
+
+    return np.concatenate([np.zeros(1, dtype=np.intp), *map_blocks(find, blocks(stop, 1, 4 * BLOCK))])
+
+
+def _differs(column: Any, rows: slice, others: slice) -> Any:
+    if not _is_pandas(column):
+        return column[rows].ne_missing(column[others]).to_numpy()
+    differs = column.array[rows] != column.array[others]
+    return differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
 
 
 def _sum_codes(codes: Ints, values: Sequence[Floats | None]) -> Sums:
@@ -113,19 +133,34 @@ def _codes(column: Any) -> Ints:
             codes = codes if 0 <= least <= len(codes) else np.subtract(codes, least, dtype=np.intp)
             return codes.astype(np.intp, copy=False)  # type: ignore[no-any-return]
     if _is_pandas(column):
-        return column.factorize(use_na_sentinel=False)[0]  # type: ignore[no-any-return]
+        return column.factorize()[0] + 1  # type: ignore[no-any-return]
     import polars as pl
 
     if column.dtype != pl.String or column.has_nulls():
         return _ranks(column)
-    codes = column.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    codes = column.cast(pl.Categorical).to_physical()
     return codes.to_numpy().astype(np.intp)  # type: ignore[no-any-return]
+
+
+def _as_polars_text(column: Any) -> Any:
+    """A pandas column of text in Polars, which sorts it ten times as fast. None for any other."""
+    import polars as pl
+    from pandas.api.types import infer_dtype
+
+    if infer_dtype(column, skipna=False) != "string":
+        return None
+    try:
+        return pl.Series(column.tolist(), dtype=pl.String) if column.dtype == object else pl.Series(column)
+    except (UnicodeError, ImportError):  # a lone surrogate, or no pyarrow
+        return None
 
 
 def _ranks(column: Any) -> Ints:
     """Codes that sort as the labels do, with missing ones last."""
     if _is_pandas(column):
-        codes, distinct = column.factorize(sort=True)
-        return np.where(codes < 0, len(distinct), codes)
+        if len(column) <= PROBE or (text := _as_polars_text(column)) is None:
+            codes, distinct = column.factorize(sort=True)
+            return np.where(codes < 0, len(distinct), codes)
+        column = text
     ranks = (column.fill_nan(None) if column.dtype.is_float() else column).rank("dense")
     return ranks.fill_null(len(column) + 1).to_numpy().astype(np.intp)  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import narwhals.stable.v2 as nw
 
 from bestpoint.engines import column_names, schema_of
-from bestpoint.engines.frames import Computed, Lazy, Names, collect, derive, require_numbers
+from bestpoint.engines.frames import Computed, Lazy, Names, collect, derive, require_numbers, wrap
 from bestpoint.errors import InputError, RowError
 from bestpoint.formula import Expr, substitute, variable
 from bestpoint.formula.text import COLUMN
@@ -103,7 +103,7 @@ class LazyRows:
 
     def summarise(self, screened: Lazy, keys: Iterable[str], aggregates: Sequence[nw.Expr]) -> Summary:
         """Collect `aggregates` and the count of rows by `keys`, or refuse the rows as the gate would."""
-        table = collect(screened.group_by(*keys, FAULT).agg(*aggregates, nw.len().alias(ROWS)))
+        table = _aggregate(screened, [*keys, FAULT], [*aggregates, nw.len().alias(ROWS)])
         faults, rows = table[FAULT].to_numpy(), table[ROWS].to_numpy()
         skipped: dict[str, int] = {}
         for number, (_, rule) in enumerate(self.rules, start=1):
@@ -113,3 +113,14 @@ class LazyRows:
                 skipped[rule.skip_as] = skipped.get(rule.skip_as, 0) + count
         require_rows(int((faults == 0).sum()), skipped)
         return Summary(table, faults == 0, skipped)
+
+
+def _aggregate(frame: Lazy, keys: list[str], aggregates: Sequence[nw.Expr]) -> nw.DataFrame[Any]:
+    if not frame.implementation.is_dask():
+        return collect(frame.group_by(keys).agg(aggregates))
+    # With pandas 2, Dask fails to merge groups of ordered categories when one is missing.
+    native = frame.to_native()
+    ordered = {key: native[key].dtype for key in keys if getattr(native[key].dtype, "ordered", False)}
+    native = native.assign(**{key: native[key].cat.as_unordered() for key in ordered})
+    table = collect(wrap(native).group_by(keys).agg(aggregates)).to_native()
+    return nw.from_native(table.astype(ordered))  # type: ignore[no-any-return]

@@ -121,9 +121,15 @@ def spell(expr: Expr, digits: int = 17) -> str:
             ), SIGN if branch.value < 0 else ATOM
         if branch.op == "negative":
             return "-" + operand(0, SIGN + 1), SIGN
+        if branch.op == "where" and [text for text, _ in args[1:]] == ["1", "0"]:
+            return args[0]  # a condition counts as 1 or 0 by itself
+        if branch.op in ("less", "less_equal") and branch.args[0].op == "const":
+            return operand(1, 1) + SYMBOLS[branch.op][0].replace("<", ">") + args[0][0], 0
         if branch.op in SYMBOLS:
             symbol, binding = SYMBOLS[branch.op]
-            return operand(0, binding + (branch.op == "power")) + symbol + operand(1, binding + 1), binding
+            return operand(0, binding + (branch.op == "power" or binding == 0)) + symbol + operand(
+                1, binding + 1
+            ), binding
         return f"{short_names.get(branch.op, branch.op)}({', '.join(text for text, _ in args)})", ATOM
 
     return fold(expr, read)[0]

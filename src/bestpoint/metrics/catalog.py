@@ -33,6 +33,7 @@ e = y - c
 Definition = tuple[Expr, Functional]
 CATALOG: dict[str, Callable[..., Metric]] = {}
 EXAMPLES: dict[str, str] = {}  # a valid spec for each name
+TEXTBOOK: dict[str, str] = {}  # the usual way to write a loss that is computed in another
 
 NONZERO = {"actuals": Domain.NONZERO}
 POSITIVE = {"actuals": Domain.POSITIVE, "predictions": Domain.POSITIVE}
@@ -46,7 +47,7 @@ Nonzero = Annotated[Any, Limit.NONZERO]
 
 
 def entry(
-    name: str, example: str = "", **traits: Any
+    name: str, example: str = "", textbook: str = "", **traits: Any
 ) -> Callable[[Callable[..., Definition]], Callable[..., Definition]]:
     """Add a metric to the catalog. `traits` go to `Metric`; one that is a function gets the parameters."""
 
@@ -62,6 +63,7 @@ def entry(
 
         build.__doc__, build.__signature__ = define.__doc__, inspect.signature(define)  # type: ignore[attr-defined]
         CATALOG[name.lower()], EXAMPLES[name.lower()] = build, name.lower() + example
+        TEXTBOOK[name.lower()] = textbook
         return define
 
     return register
@@ -211,16 +213,16 @@ def expectile(tau: Share = 0.5) -> Definition:
     return abs((y <= c) - tau) * e**2, Expectile(tau)
 
 
-@entry("huber", "(1.5)")
+@entry("huber", "(1.5)", "where(abs(y - c) <= delta, (y - c)^2 / 2, delta * (abs(y - c) - delta / 2))")
 def huber(delta: Positive = 1.0) -> Definition:
     """Squared error up to `delta` and absolute error beyond, so outliers count less."""
     squared_part = np.minimum(abs(e), delta)
     return squared_part * (abs(e) - squared_part / 2), Huber(delta)
 
 
-@entry("logcosh")
+@entry("logcosh", textbook="log(cosh(y - c))")
 def logcosh() -> Definition:
-    """log(cosh(y - c)): a smooth Huber loss."""
+    """A smooth Huber loss."""
     curved = np.minimum(abs(e), 20)  # straight beyond, and spelled so that tiny errors keep their digits
     growth = np.expm1(curved)
     return np.log1p(growth**2 / (2 + 2 * growth)) + (abs(e) - curved), LogCosh()
@@ -259,6 +261,8 @@ def _tweedie_domains(power: Any) -> tuple[str, str]:
 @entry(
     "tweedie",
     "(1.5)",
+    "2 * (y^(2 - power) / ((1 - power) * (2 - power)) - y * c^(1 - power) / (1 - power)"
+    " + c^(2 - power) / (2 - power))",
     actuals=lambda power: _tweedie_domains(power)[0],
     predictions=lambda power: _tweedie_domains(power)[1],
 )
@@ -286,14 +290,14 @@ def power_weighted(beta: Any) -> Definition:
     return y**beta * e**2, Mean(beta=beta)
 
 
-@entry("within_pct", "(0.1)", percent=True)
+@entry("within_pct", "(0.1)", "abs(y - c) > tolerance * abs(y)", percent=True)
 def within_pct(tolerance: Share = 0.1) -> Definition:
     """The share of rows missed by more than `tolerance`. PPE10 is 1 minus this at 0.1."""
     window = Window(relative=tolerance)
     return abs(e) > window.reach(y), window
 
 
-@entry("within", "(0.5)", percent=True)
+@entry("within", "(0.5)", "abs(y - c) > d", percent=True)
 def within(d: Positive) -> Definition:
     """The share of rows missed by more than `d` units."""
     window = Window(absolute=d)

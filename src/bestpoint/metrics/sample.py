@@ -102,6 +102,8 @@ class Sample:
 
     def sorted(self) -> "Sample":
         """The same runs, each in order of y."""
+        if self._is_sorted():
+            return self
         if self.sizes.min() < self.sizes.max():
             codes = self.spread(np.arange(self.runs))
             return self.take(regroup(self.y.argsort(), codes, self.starts), self.starts)
@@ -111,6 +113,14 @@ class Sample:
         order = rows.argsort()
         order += self.starts[:-1, None]
         return self.take(order.ravel(), self.starts)
+
+    def _is_sorted(self) -> bool:
+        first = self.y[: min(self.starts[1], 16)]  # a few rows tell for most samples
+        if (first[1:] < first[:-1]).any():
+            return False
+        falls = self.y[1:] < self.y[:-1]
+        falls[self.starts[1:-1] - 1] = False
+        return not falls.any()
 
     def merged(self) -> "Sample":
         """Sorted runs. If most values are repeats, equal ones become one row with their total weight."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from bestpoint.errors import MetricError
 from bestpoint.formula.text import MAX_LENGTH, syntax
-from bestpoint.metrics.catalog import CATALOG, EXAMPLES, FIGURES
+from bestpoint.metrics.catalog import CATALOG, EXAMPLES, FIGURES, TEXTBOOK
 from bestpoint.metrics.definition import Metric
 
 MetricLike = str | Metric | Callable[..., Any]
@@ -100,17 +100,18 @@ def _parameter(tree: ast.expr) -> float | str:
 
 
 def describe() -> list[dict[str, str]]:
-    """One row of text for each built-in metric, with example parameters."""
+    """One row of text for each built-in metric, whose name has example parameters."""
     rows = []
     for name, example in EXAMPLES.items():
         built = metric(example)
+        in_words = CATALOG[name](**{key: key for key in built.params})
         limits = [
             f"{side} {domain}" for side, domain in zip("yc", built.domains, strict=True) if domain != "real"
         ]
         rows.append(
             {
                 "name": built.spec,
-                "formula": built.formula,
+                "formula": f"mean({TEXTBOOK[name]})" if TEXTBOOK[name] else in_words.formula,
                 "domain": ", ".join(limits) or "any",
                 "optimum": built.functional.words,
                 "use": str(CATALOG[name].__doc__),
