@@ -247,6 +247,12 @@ def test_many_text_ids_in_pandas(dtype, copies, in_runs):
     np.testing.assert_allclose(table["value"], expected)
 
 
+def test_spellings_of_one_label_are_one_group(engine):
+    frame = pl.DataFrame({"g": ["\u00fc", "u\u0308", "TRUE", "true", "a"], "y": [1, 3, 5, 7, 9], "p": 0})
+    found = rows_of(bp.score_by("y", "p", "mae", "g", data=engine.load(frame)))
+    assert [row[1:] for row in found] == [(6, 2), (9, 1), (2, 2)]
+
+
 def test_groups_without_a_frame():
     y, p = [1, 2, 4], [2, 2, 2]
     table = bp.score_by(y, p, "mae", {"store": [7, "7", "x"], "open": np.array([True, True, False])})

@@ -10,11 +10,12 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, labels, require_aligned
 from bestpoint.inputs.labels import dense
+from bestpoint.inputs.spelling import TRUTHS
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 PROBE = 4096  # this many rows tell whether equal keys lie together
 Frame = nw.DataFrame[Any]
-Sums = tuple[Ints, list[Floats]]  # a row of each group, and each column's sum over it
+GroupSums = tuple[Ints, list[Floats]]  # a row of each group, and each column's sum over it
 
 
 def as_frame(columns: Mapping[str, Any], data: Any) -> Frame:
@@ -82,7 +83,7 @@ def _without_objects(column: Any) -> Any:
     return type(column)(addresses if is_shared else column.factorize()[0], copy=False)
 
 
-def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> Sums | None:
+def _sum_runs(columns: list[Any], values: Sequence[Floats | None]) -> GroupSums | None:
     """Sum each run of equal keys, if runs are long: a series' rows mostly lie together."""
     rows = len(columns[0])
     if rows <= PROBE or len(_run_starts(columns, PROBE)) > PROBE // 3:
@@ -98,9 +99,10 @@ def _run_starts(columns: list[Any], stop: int) -> Ints:
     def find(rows: slice) -> Ints:
         above = slice(rows.start - 1, rows.stop - 1)
         differs = reduce(np.logical_or, (_differs(column, rows, above) for column in columns))
-        return np.flatnonzero(differs) + rows.start
+        return np.flatnonzero(differs) + rows.start  # type: ignore[no-any-return]
 
-    return np.concatenate([np.zeros(1, dtype=np.intp), *map_blocks(find, blocks(stop, 1, 4 * BLOCK))])
+    starts: Ints = np.concatenate([[0], *map_blocks(find, blocks(stop, 1, 4 * BLOCK))])
+    return starts
 
 
 def _differs(column: Any, rows: slice, others: slice) -> Any:
@@ -110,7 +112,7 @@ def _differs(column: Any, rows: slice, others: slice) -> Any:
     return differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
 
 
-def _sum_codes(codes: Ints, values: Sequence[Floats | None]) -> Sums:
+def _sum_codes(codes: Ints, values: Sequence[Floats | None]) -> GroupSums:
     """In order of code."""
     examples = np.full(codes.max() + 1, -1)
     for rows in blocks(len(codes)):
@@ -156,11 +158,31 @@ def _as_polars_text(column: Any) -> Any:
 
 
 def _ranks(column: Any) -> Ints:
-    """Codes that sort as the labels do, with missing ones last."""
-    if _is_pandas(column):
-        if len(column) <= PROBE or (text := _as_polars_text(column)) is None:
-            codes, distinct = column.factorize(sort=True)
-            return np.where(codes < 0, len(distinct), codes)
+    """Codes that sort as the labels do, with missing ones last. Spellings of one label share a code."""
+    if _is_pandas(column) and len(column) > PROBE and (text := _as_polars_text(column)) is not None:
         column = text
-    ranks = (column.fill_nan(None) if column.dtype.is_float() else column).rank("dense")
-    return ranks.fill_null(len(column) + 1).to_numpy().astype(np.intp)  # type: ignore[no-any-return]
+    ranks: Ints
+    if _is_pandas(column):
+        codes, distinct = column.factorize(sort=True)
+        ranks = np.where(codes < 0, len(distinct), codes)
+    else:
+        ranked = (column.fill_nan(None) if column.dtype.is_float() else column).rank("dense")
+        ranks = ranked.fill_null(len(column) + 1).to_numpy().astype(np.intp)
+    if not _may_have_several_spellings(column):
+        return ranks
+    found = labels(column, str(column.name))
+    lowest = np.full(len(found.values), ranks.max())
+    np.minimum.at(lowest, found.codes, ranks)
+    return lowest[found.codes]
+
+
+def _may_have_several_spellings(column: Any) -> bool:
+    """A quick test that spares most columns the reading of each label in Python."""
+    if _is_pandas(column):
+        return bool(column.dtype.kind in "OU")
+    import polars as pl
+
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    text = column.cast(pl.String)
+    return bool((text.str.len_bytes() != text.str.len_chars()).any() or text.is_in(list(TRUTHS)).any())

@@ -36,15 +36,37 @@ def _spell_parameter(value: float | str, style: str) -> str:
 class Metric:
     """A loss for each row, whose weighted mean is the score. Lower is better.
 
-    `loss` is a formula in the actual y and the prediction c, or a NumPy function of (y, c). Nothing else is
-    needed: the domains are probed from the loss, and the optimum is found by search.
+    A name and a loss are enough: the domains are probed from the loss, and the optimum is found by search.
 
+    Parameters
+    ----------
+    name : str
+        What messages and reports call it.
+    loss : str or callable
+        A formula in the actual y, the prediction c, and any columns by name. Or a NumPy function of (y, c),
+        whose further arguments without a default name columns.
+    functional : Functional, optional
+        A shortcut to the optimum, from `bestpoint.metrics.functionals`.
+    actuals, predictions : {"real", "nonzero", "positive", "nonnegative", "above -1"}, optional
+        The values that the loss accepts.
+    divisor : str, optional
+        A formula in y. The score is divided by its mean, as WAPE is by that of "abs(y)".
+    root : bool
+        Whether the score is the square root of the mean.
+    percent : bool
+        Whether the score is printed as a percentage.
+    params : mapping, optional
+        The parameters to show in `spec` and `label`: numbers, or the names of columns.
+    limits : tuple of (str, Limit)
+        Columns with the values that they may hold.
+
+    Examples
+    --------
     >>> late = Metric("late", "3 * max(y - c, 0) + max(c - y, 0)")
     >>> late.optimum(np.array([1.0, 2.0, 3.0, 4.0, 5.0]))
     4.0
-
-    `functional` declares a shortcut to the optimum. `actuals` and `predictions` are domains such as
-    "positive". The score is divided by the mean of `divisor`, a formula in y, and `root` takes its root.
+    >>> Metric("lost margin", "margin * max(y - c, 0)").columns
+    ('margin',)
     """
 
     name: str
@@ -134,7 +156,7 @@ class Metric:
         return self.loss.rewards_mean(self.actuals)
 
     def as_weighted(self) -> "tuple[Metric, Expr] | None":
-        """A metric without columns and a row weight whose product is this loss; None if there are none.
+        """A metric without columns and a row weight whose product is this loss, if such a pair exists.
 
         The two have the same optimum as this metric. A metric without columns has the weight 1.
         """
@@ -150,11 +172,13 @@ class Metric:
 
     @cached_property
     def domains(self) -> tuple[Domain, Domain]:
+        """The values accepted as actuals, and as predictions."""
         return self.actuals, self.predictions
 
     @cached_property
-    def exposes_bad_rows(self) -> bool:
-        return self.loss.exposes(self.domains)
+    def total_reveals_bad_rows(self) -> bool:
+        """Whether a finite total proves that every row is valid, so that no row needs a check."""
+        return self.loss.is_nonfinite_outside(self.domains)
 
     @cached_property
     def terms(self) -> list[Program]:
@@ -173,6 +197,7 @@ class Metric:
         return _root(mean_loss) if self.root else mean_loss
 
     def format(self, score: float, digits: int = 3) -> str:
+        """A score as text, in percent where that is usual."""
         return f"{number(100 * score, digits)}%" if self.percent else number(score, digits)
 
     @cached_property

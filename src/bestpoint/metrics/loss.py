@@ -16,13 +16,24 @@ from bestpoint.formula.tree import as_number, variables
 from bestpoint.inputs import Domain, Floats
 
 P = variable("p")  # a model's own prediction, which a factor or an offset c corrects
-TRANSPARENT = {"variable", "const", "add", "subtract", "multiply", "divide", "power", "absolute", "maximum"}
+# A value that is not finite shows in the result of these, or on the few values that are tried.
+PLAIN_ARITHMETIC = {
+    "variable",
+    "const",
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "power",
+    "absolute",
+    "maximum",
+}
 TRIALS = 32  # sets of made-up column values on which a loss is probed
 LossLike = str | Expr | Callable[..., Any]
 
 
 class RowProgram(Program):
-    """A formula that may read columns, and that names the one which its caller did not give."""
+    """A formula that reads columns. A call that lacks one gets an error which names it."""
 
     def __call__(self, /, **values: Any) -> Any:
         if absent := self._inputs.keys() - values.keys() - {"y", "c", "p"}:
@@ -84,11 +95,11 @@ class Loss:
         """Whether it calls a Python function, which no file, engine or SQL can hold."""
         return fold(self.formula, lambda branch, args: branch.op == "call" or any(args))
 
-    def exposes(self, domains: tuple[Domain, Domain]) -> bool:
+    def is_nonfinite_outside(self, domains: tuple[Domain, Domain]) -> bool:
         """Whether every row outside `domains` has a loss that is not finite, so that a total reveals it."""
         if self.columns or any(domain.edge > -np.inf for domain in domains):
             return False
-        if not fold(self.formula, lambda branch, args: branch.op in TRANSPARENT and all(args)):
+        if not fold(self.formula, lambda branch, args: branch.op in PLAIN_ARITHMETIC and all(args)):
             return False
         values = np.array([np.nan, -np.inf, np.inf, 0, -2, 0.5, 3])
         fine = [np.isfinite(values) & (domain.holds_zero | (values != 0)) for domain in domains]
@@ -96,10 +107,12 @@ class Loss:
 
     @cached_property
     def of_factor(self) -> "Loss":
+        """The loss of the prediction c * p."""
         return Loss(substitute(self.formula, c=C * P))
 
     @cached_property
     def of_offset(self) -> "Loss":
+        """The loss of the prediction c + p."""
         return Loss(substitute(self.formula, c=C + P))
 
     def confined(self, domain: Domain) -> "Loss":
@@ -127,8 +140,10 @@ class Loss:
         return bool((curvature > 0).all() and np.allclose(curvature, curvature[0], rtol=1e-5, atol=0))
 
     def _trial_columns(self) -> dict[str, Floats]:
-        rng = np.random.default_rng(0) if self.columns else None
-        return {COLUMN + name: rng.lognormal(size=TRIALS) for name in self.columns if rng}
+        return {
+            COLUMN + name: np.random.default_rng(seed).lognormal(size=TRIALS)
+            for seed, name in enumerate(self.columns)
+        }
 
 
 @dataclass(frozen=True)
@@ -172,6 +187,7 @@ def _arguments(function: Callable[..., Any]) -> tuple[Expr, ...]:
 
 
 def as_formula(loss: LossLike) -> Expr:
+    """Parse text, or run a function on symbols. A function that cannot run so is kept as it is."""
     if isinstance(loss, str):
         formula = parse(loss)
     elif isinstance(loss, Expr):

@@ -1,11 +1,11 @@
 """The exact monotone fit of actuals to predictions."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bestpoint.inputs import Domain, Floats, Ints, Policy, floats, select
+from bestpoint.inputs.types import Column, Frame
 from bestpoint.metrics import specs
 from bestpoint.metrics.rows import checked_rows
 from bestpoint.metrics.sample import Columns, Sample
@@ -13,19 +13,35 @@ from bestpoint.metrics.specs import MetricLike
 
 
 def isotonic(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Column,
+    y_pred: Column,
     metric: MetricLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     zeros: str = "raise",
     missing: str = "raise",
-    data: Any = None,
+    data: Frame | None = None,
 ) -> Floats:
-    """The non-decreasing function of `y_pred` that scores best on these rows, in the rows' order.
+    """The non-decreasing function of `y_pred` that scores best on these rows.
 
-    Equal predictions get equal values. A skipped row gets the fit at its prediction, or NaN if it has none.
+    Parameters
+    ----------
+    y_true, y_pred : array-like or str
+        The actuals, and the predictions that put them in order. Equal predictions get equal values.
+    metric : str, Metric or callable
+        What the fit minimises.
+    sample_weight, zeros, missing
+        As in `score`.
+    data : dataframe, optional
+        The frame in memory whose columns the other arguments name.
 
+    Returns
+    -------
+    ndarray
+        The fit for each row. A skipped row gets the fit at its prediction, or NaN if it has none.
+
+    Examples
+    --------
     >>> isotonic([1, 6, 2, 9], [1, 2, 3, 4], "mape")
     array([1., 2., 2., 9.])
     """

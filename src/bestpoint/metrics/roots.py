@@ -1,4 +1,8 @@
-"""Find many roots at once. SciPy's elementwise solver would cost a third of a second to import."""
+"""Find many roots at once.
+
+SciPy's `elementwise.find_root` has the same method, but takes 0.4 s to import and makes small fits up to
+three times as slow.
+"""
 
 from collections.abc import Callable
 

@@ -12,14 +12,17 @@ from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.kernels.scans import regroup
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
-LONG = 2048  # a range of this many rows repays NumPy calls of its own
+LONG = 2048  # a range of this many rows is summed by itself; shorter ones are batched
 Term = Callable[..., Any]  # of the keywords y, p and c, and of a sample's columns
 Columns = Mapping[str, Floats]  # a metric's columns, under the names "number:NAME"
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Run k is rows starts[k] to starts[k + 1]. No run is empty, and weights are positive and not huge."""
+    """Actuals `y`, weights `w`, a model's predictions `p`, and the `columns` that a metric reads.
+
+    Run k is rows starts[k] to starts[k + 1]. No run is empty, and weights are positive and not huge.
+    """
 
     y: Floats
     w: Floats | None
@@ -170,7 +173,7 @@ class Sample:
             pieces = [(k, rows) for k in long for rows in blocks(stops[k], firsts[k])]
             pieces.sort(key=lambda piece: piece[1].start)  # rows that are read again are still in cache
             with np.errstate(all="ignore"):
-                each = map_blocks if sizes[long].sum() > 4 * BLOCK else map  # threads must earn their start
+                each = map_blocks if sizes[long].sum() > 4 * BLOCK else map  # threads are slow to start
                 sums = list(each(lambda piece: terms(piece[1], at[piece[0]]).sum(), pieces))
                 np.add.at(totals, [k for k, _ in pieces], sums)
         if len(short):

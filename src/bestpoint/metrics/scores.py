@@ -31,6 +31,13 @@ class Score(float):
         With `judged_at`, the score at each level. Its `rows` counts that level's sums.
     targets : mapping of str to Score
         With several targets, the score of each.
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> score = bp.score([0, 10], [1, 12], "mape", zeros="skip")
+    >>> score, score.rows, score.skipped
+    (0.2, 1, {'zero actual': 1})
     """
 
     rows: int
@@ -50,8 +57,8 @@ def score_columns(metric: Metric, given: Mapping[str, Any], policy: Policy) -> S
     columns = [numbers(column, name) for name, column in given.items()]
     require_aligned(given)
     require_rows(len(columns[0]), {})
-    if len(columns) == 2 and metric.exposes_bad_rows:  # then ordinary sums are proof enough
-        sums = _sweep(metric, columns, watch=False)[0]
+    if len(columns) == 2 and metric.total_reveals_bad_rows:
+        sums = _sweep(metric, columns, with_extremes=False)[0]
         if min(sums) > 1 / SAFE and sum(sums) < SAFE:
             return Score.over(finish(metric, sums), len(columns[0]), {})
     sums, lows, highs = _sweep(metric, columns)
@@ -92,7 +99,7 @@ def finish(metric: Metric, sums: list[float], unit: float = 1.0) -> float:
 
 
 def _sweep(
-    metric: Metric, columns: list[NDArray[Any]], units: tuple[float, ...] = (), watch: bool = True
+    metric: Metric, columns: list[NDArray[Any]], units: tuple[float, ...] = (), with_extremes: bool = True
 ) -> tuple[list[float], list[float], list[float]]:
     """The sums that `finish` takes, and if asked each column's least and greatest value, in one pass."""
 
@@ -103,7 +110,7 @@ def _sweep(
         values = [term(y=y, c=c) for term in metric.terms]
         sums = [float(np.einsum("i,i", value, w[0]) if w else np.einsum("i->", value)) for value in values]
         sums.append(float(_sum(w[0])) if w else len(y))
-        watched = block if watch else []
+        watched = block if with_extremes else []
         return sums, [float(_least(part)) for part in watched], [float(_most(part)) for part in watched]
 
     parts = map_blocks(measure, blocks(len(columns[0])))

@@ -32,8 +32,22 @@ ALIASES = {
 def metric(spec: MetricLike) -> Metric:
     """The metric that a name, a spec such as "pinball(0.9)", a formula or a NumPy function stands for.
 
+    Parameters
+    ----------
+    spec : str, Metric or callable
+        A name in any letter case, with any parameters in brackets. A parameter is a number or the name of a
+        column, in quotes unless it is one plain word. Or a loss, as `Metric` takes it.
+
+    Returns
+    -------
+    Metric
+
+    Examples
+    --------
     >>> metric("MAPE")
     <Metric mape: mean(abs((y - c) / y))>
+    >>> metric("newsvendor(u='Unit margin', o=0.2)").columns
+    ('Unit margin',)
     """
     if isinstance(spec, Metric):
         return spec

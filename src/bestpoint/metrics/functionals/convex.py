@@ -17,7 +17,7 @@ from bestpoint.metrics.roots import find_roots
 from bestpoint.metrics.sample import Sample, Term
 from bestpoint.parallel import BLOCK
 
-TRIALS, TRIAL_ROWS = 8, 2000
+TRIALS, TRIAL_ROWS = 8, 2000  # the small samples whose roots bracket that of a long one
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from bestpoint.metrics.sample import Sample
 
 GRID_WORK = 400_000  # losses to spend on one round of a grid, within the bounds below
 GRID_POINTS = (16, 1024)
-PATH_WORK = 50_000_000
-ROUNDING = 4e-15
-OUTWARD = np.array([1e-2, 1, 1e2, 1e6])
+PATH_WORK = 50_000_000  # losses to spend on the candidates of a monotone fit
+ROUNDING = 4e-15  # totals within this share of each other are tied
+OUTWARD = np.array([1e-2, 1, 1e2, 1e6])  # how far beyond the data to look, in multiples of its size
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Functional:
 
     @property
     def words(self) -> str:
+        """What the optimum is, for a reader."""
         return "found by search"
 
     def identification(self, loss: Loss) -> Expr:
@@ -71,7 +72,7 @@ class Functional:
         return self.solve(loss, replace(sample, starts=sample.starts[edges])).repeat(np.diff(edges))
 
     def search(self, loss: Loss, sample: Sample, hits: Floats) -> Floats:
-        """Minimise over c, given the c that `hits` each row: ever finer grids, then the slope's root."""
+        """Minimise over c by ever finer grids, then the slope's root. `hits` has each row's perfect c."""
         points = int(np.clip(GRID_WORK // len(hits), *GRID_POINTS))
         ordered = Sample(hits, None, sample.starts).sorted().y
         steps = np.linspace(0, 1, min(points, sample.sizes.max()))
