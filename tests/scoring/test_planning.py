@@ -61,6 +61,13 @@ def test_a_naive_column_a_lag_column_and_the_whole(plan):
     assert bp.value_added("y", "model", by=[], **times)["rows"].tolist() == [plan["last"].count()] * 2
 
 
+def test_series_need_not_be_sorted():
+    table = bp.value_added(
+        [1, 3, 10, 20], {"p": [1, 3, 10, 20]}, "mae", groups=list("bbaa"), time=[1, 2, 1, 2]
+    )
+    assert table["value"].to_list() == [6, 0]
+
+
 def test_the_naive_forecast_never_sees_its_own_actual():
     for issued in (None, [1, 2, 3]):
         table = bp.value_added([1, 3, 7], {"p": [1, 3, 7]}, "mae", time=[1, 2, 3], issued=issued)

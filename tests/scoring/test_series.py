@@ -79,6 +79,15 @@ def test_gaps_and_repeated_rows_are_passed_over(unit):
     )
 
 
+@pytest.mark.parametrize("in_runs", [True, False])
+def test_many_series_in_any_order(in_runs):
+    ids, times = np.divmod(np.arange(9000), 9)
+    frame = pl.DataFrame({"id": [f"s{999 - k}" for k in ids], "t": times, "y": (1000 - ids) * times})
+    scales = bp.naive_scales("y", "id", time="t", data=frame if in_runs else frame.sort("t"))
+    assert scales["id"].is_sorted()
+    assert scales["mase_scale"].to_list() == [int(name[1:]) + 1 for name in scales["id"]]
+
+
 def test_faults_are_named():
     with pytest.raises(RowError, match="differs from another row of the same series and time"):
         bp.naive_scales([1, 2, 3], [0, 0, 0], time=[1, 2, 2])

@@ -52,8 +52,22 @@ def sum_by(keys: Frame, values: Sequence[Floats | None]) -> tuple[Frame, list[Fl
     columns = [_without_objects(_native(column)) for column in keys.iter_columns()]
     examples, parts = _sum_runs(columns, values) or _sum_codes(_crossed([*map(_codes, columns)]), values)
     found = keys[examples, :]
-    firsts, sums = _sum_codes(_crossed([_ranks(_native(column)) for column in found.iter_columns()]), parts)
+    firsts, sums = _sum_codes(_sorted_codes(found), parts)
     return nw.maybe_reset_index(found[firsts, :]), sums
+
+
+def group_codes(keys: Frame) -> Ints:
+    """Each row's group, numbered from 0 in the order of `sum_by`."""
+    columns = [_without_objects(_native(column)) for column in keys.iter_columns()]
+    if runs := _sum_runs(columns, [None]):
+        starts, (sizes,) = runs
+        return dense(_sorted_codes(keys[starts, :]))[0].repeat(sizes.astype(np.intp))
+    codes = dense(_crossed([*map(_codes, columns)]))[0]
+    return dense(_sorted_codes(keys[_sum_codes(codes, [])[0], :]))[0][codes]
+
+
+def _sorted_codes(keys: Frame) -> Ints:
+    return _crossed([_ranks(_native(column)) for column in keys.iter_columns()])
 
 
 def _is_pandas(column: Any) -> bool:

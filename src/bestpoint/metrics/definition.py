@@ -145,7 +145,7 @@ class Metric:
         text += "" if self.divisor is None else f" / mean({spell(self.divisor, digits)})"
         return f"sqrt({text})" if self.root else text
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that the loss reads."""
         return self.loss.columns

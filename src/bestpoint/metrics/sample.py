@@ -105,7 +105,7 @@ class Sample:
 
     def sorted(self) -> "Sample":
         """The same runs, each in order of y."""
-        if self._is_sorted():
+        if len(self.y) >= LONG and self._is_sorted():
             return self
         if self.sizes.min() < self.sizes.max():
             codes = self.spread(np.arange(self.runs))

@@ -1,13 +1,13 @@
 """The actuals of each series in order of time, from which naive forecasts are made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from bestpoint.engines import as_lazy, column_names
 from bestpoint.errors import RowError
-from bestpoint.inputs import Floats, Ints, cross, labels
+from bestpoint.inputs import Floats, Ints
 
 
 def in_memory(data: Any, arguments: Sequence[Any]) -> Any:
@@ -21,17 +21,14 @@ def in_memory(data: Any, arguments: Sequence[Any]) -> Any:
     return collect(derive(frame, names, {})).to_native()
 
 
-def series_codes(keys: Mapping[str, Any], rows: int) -> Ints:
-    """Each row's series. Without keys, all rows are one."""
-    if not keys:
-        return np.zeros(rows, dtype=np.intp)
-    return cross([labels(column, name) for name, column in keys.items()])[0]
-
-
 def in_order(series: Ints, times: Floats, y: Floats, name: str) -> Ints:
-    """One row for each series and time, sorted so. Rows that repeat a time must repeat its actual."""
+    """One row for each series and time, series by series. Rows that repeat a time must repeat its actual."""
+    if np.where(series[1:] == series[:-1], times[1:] > times[:-1], True).all():
+        is_start = np.append(True, series[1:] != series[:-1])
+        if np.count_nonzero(is_start) == series.max() + 1:  # each series is in one piece, and in order
+            return np.arange(len(y))
     order = np.lexsort((np.isnan(y), times, series))
-    is_first = np.append(True, (np.diff(series[order]) != 0) | (np.diff(times[order]) != 0))[: len(order)]
+    is_first = np.append(True, (np.diff(series[order]) != 0) | (np.diff(times[order]) != 0))
     firsts: Ints = order[is_first]
     differing = order[(y[order] != y[firsts][is_first.cumsum() - 1]) & ~np.isnan(y[order])]
     if len(differing):

@@ -10,7 +10,7 @@ from bestpoint.errors import BestpointWarning, InputError
 from bestpoint.inputs import Domain, Policy, floats, ranks, require_aligned, table
 from bestpoint.inputs.screening import argument_names, screen
 from bestpoint.inputs.types import Column, Columns, Frame
-from bestpoint.scoring.history import in_memory, in_order, series_codes
+from bestpoint.scoring.history import in_memory, in_order
 from bestpoint.wording import counted
 
 MOST_NAMED = 10
@@ -46,7 +46,7 @@ def naive_scales(
     >>> naive_scales([1, 2, 9, 5, 7], ["a", "a", "a", "b", "b"]).rows()
     [('a', 4.0, 5.0), ('b', 2.0, 2.0)]
     """
-    from bestpoint.engines.groups import as_frame, sum_by, with_numbers
+    from bestpoint.engines.groups import as_frame, group_codes, with_numbers
 
     if not isinstance(season, Integral) or season < 1:
         raise InputError(f"season must be a whole number of periods, 1 or more, not {season!r}.")
@@ -58,26 +58,24 @@ def naive_scales(
     y = floats(given[actual], actual)
     require_aligned(given | keys)
     screen({actual: y}, Policy(missing="skip").rules({actual: Domain.REAL}, None, "MASE"))
-    series = series_codes(keys, len(y))
+    frame = as_frame(keys, data)
+    series = group_codes(frame)
     times = ranks(given[clock[0]], clock[0]) if clock else np.arange(len(y), dtype=float)
     order = in_order(series, times, y, actual)
-    later, earlier = order[season:], order[:-season]
     unit = np.exp2(np.frexp(np.nanmax(abs(y)))[1] - 1)  # so that no square overflows or vanishes
-    errors = np.full(len(y), np.nan)
-    errors[later] = np.where(series[later] == series[earlier], abs(y[later] - y[earlier]) / unit, np.nan)
-    known = ~np.isnan(errors)
-    errors[~known] = 0
-    found, (total, squares, count) = sum_by(as_frame(keys, data), [errors, errors**2, known.astype(float)])
-    usable = np.flatnonzero(total > 0)
-    if len(usable) < len(found):
-        _report_unusable(found[np.flatnonzero(total == 0), :], season, is_every=not len(usable))
-    scales = {
-        "mase_scale": total[usable] / count[usable],
-        "rmsse_scale": np.sqrt(squares / count.clip(1))[usable],
-    }
-    return with_numbers(
-        found[usable, :], **{name: unit * scale for name, scale in scales.items()}
-    ).to_native()
+    y, series = y[order] / unit, series[order]
+    errors = abs(y[season:] - y[:-season])
+    is_pair = (series[season:] == series[:-season]) & ~np.isnan(errors)
+    errors, codes = errors[is_pair], series[season:][is_pair]
+    examples = np.empty(series.max() + 1, dtype=np.intp)
+    examples[series] = order
+    total, squares, count = (np.bincount(codes, terms, len(examples)) for terms in (errors, errors**2, None))
+    usable = total > 0
+    if not usable.all():
+        _report_unusable(frame[examples[~usable], :], season, is_every=not usable.any())
+    mean, mean_square = total[usable] / count[usable], squares[usable] / count[usable]
+    found = frame[examples[usable], :]
+    return with_numbers(found, mase_scale=unit * mean, rmsse_scale=unit * np.sqrt(mean_square)).to_native()
 
 
 def _report_unusable(series: Any, season: int, is_every: bool) -> None:

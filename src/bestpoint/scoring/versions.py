@@ -8,12 +8,12 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, Policy, floats, ranks, require_aligned, select, table
 from bestpoint.inputs.labels import dense
-from bestpoint.inputs.screening import argument_names
+from bestpoint.inputs.screening import argument_names, require_rows
 from bestpoint.inputs.types import Column, Columns, Frame
 from bestpoint.metrics import Metric, MetricLike, specs
 from bestpoint.metrics.catalog import FIGURES
 from bestpoint.metrics.rows import select_columns
-from bestpoint.scoring.history import in_memory, in_order, series_codes
+from bestpoint.scoring.history import in_memory, in_order
 
 NAIVE = "naive"
 RESULTS = ("forecast", "value", "added_to_naive", "added_to_previous", "rows", "skipped")
@@ -75,6 +75,8 @@ def value_added(
     >>> table.select("forecast", "value", "added_to_naive", "added_to_previous").rows()
     [('last', 0.5, None, None), ('model', 0.125, 0.375, 0.375), ('final', 0.25, 0.25, -0.125)]
     """
+    from bestpoint.engines.groups import as_frame, group_codes
+
     measure, policy = specs.measure(metric), Policy(zeros, "skip")
     data = in_memory(
         data, [y_true, versions, naive, groups, time, issued, by, sample_weight, measure.columns]
@@ -88,6 +90,7 @@ def value_added(
     others = {"naive": naive, "time": time, "issued": issued, "sample_weight": sample_weight}
     given = {name: select(data, other) for name, other in others.items() if other is not None}
     require_aligned({actual: column} | forecasts | series | keys | given)
+    require_rows(len(y), {})
     if naive is None and time is None:
         raise InputError(
             "Give the naive forecast as naive=, or give time= and groups= to use the last actual."
@@ -98,7 +101,8 @@ def value_added(
         if by is None and issued is not None:
             keys = {"lag": _lags(times, made)}
         if naive is None:
-            given["naive"] = _last_actuals(series_codes(series, len(y)), times, made, y, actual)
+            codes = group_codes(as_frame(series, data)) if series else np.zeros(len(y), dtype=np.intp)
+            given["naive"] = _last_actuals(codes, times, made, y, actual)
     first = naive if isinstance(naive, str) else NAIVE
     if taken := ({first} & set(forecasts)) | (set(RESULTS) & set(keys)):
         raise InputError(f"The result has its own {min(taken)!r}. Rename that column.")
@@ -168,5 +172,7 @@ def _last_actuals(series: Ints, times: Floats, made: Floats, y: Floats, name: st
         return np.full(len(y), np.nan)
     codes, distinct = dense(times)
     reach = np.minimum(distinct.searchsorted(made, side="right"), codes)
-    latest = (series * len(distinct) + codes)[known].searchsorted(series * len(distinct) + reach) - 1
+    places = series * len(distinct) + codes
+    known = known[places[known].argsort(kind="stable")]
+    latest = places[known].searchsorted(series * len(distinct) + reach) - 1
     return np.where((latest >= 0) & (series[known[latest]] == series), y[known[latest]], np.nan)
