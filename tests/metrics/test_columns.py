@@ -88,6 +88,26 @@ def test_a_long_sample_with_costs_is_a_weighted_quantile():
     assert own.optimum(y, None, read_columns(own, {"u": u, "o": o})) == expected
 
 
+@pytest.mark.parametrize(
+    "formula", ["abs(y - c) + u * abs(y - c - y)", "max(y - c, u * (c - y)) + y", "(c - u)^2 + y"]
+)
+def test_only_a_loss_of_the_error_alone_has_unit_costs(formula):
+    assert bp.metric(formula).loss.unit_costs is None
+
+
+def test_a_column_is_not_mistaken_for_the_actual():
+    assert not bp.metric("abs(c - u) + y").loss.sees_only_error
+
+
+def test_the_domain_does_not_hang_on_one_guess_at_the_columns():
+    assert bp.metric("(price - cost) * max(y - c, 0) + cost * max(c - y, 0)").domains == ("real", "real")
+
+
+def test_a_negative_factor_has_no_optimum():
+    with pytest.raises(ValueError, match="factor u is negative"):
+        bp.metric("u * abs(y - c)").optimum(np.ones(2), None, {"number:u": np.array([2.0, -1])})
+
+
 def test_a_cost_of_zero_in_a_users_formula_is_solved_too():
     own = bp.metric("u * max(y - c, 0) + max(c - y, 0)")
     assert own.optimum(np.array([1.0, 2, 3]), None, {"number:u": np.array([0, 0, 5.0])}) == pytest.approx(3)
@@ -165,6 +185,12 @@ def test_a_gap_in_a_column_is_a_missing_value():
 def test_faults_are_named(spec, options, error, message):
     with pytest.raises(error, match=message):
         bp.score("y", "p", spec, data=DATA, **options)
+
+
+def test_rows_skipped_for_either_cause_stay_out():
+    data = {"y": [np.nan, 2, 3], "p": [1, 4, 9], "margin": [1, np.nan, 3]}
+    score = bp.score("y", "p", "mase(margin)", data=data, missing="skip")
+    assert (score, score.rows, score.skipped) == (2, 1, {"missing": 2})
 
 
 def test_a_call_without_the_column_says_so():

@@ -79,6 +79,13 @@ def test_many_runs_at_once_equal_each_alone(metric):
     assert metric.solve(Sample.grouped(codes, y)) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("swap", [[0, 0], [2000, 2001], [2998, 2999]])
+def test_runs_that_are_nearly_in_order_are_sorted(swap):
+    y, starts = np.arange(3000.0), np.array([0, 1000, 2000, 3000])
+    y[swap] = y[swap[::-1]]
+    assert Sample(y, None, starts).sorted().y.tolist() == list(range(3000))
+
+
 LONG = 140_000
 SHAPES = {
     "sorted": lambda rng: np.sort(rng.lognormal(size=LONG)),

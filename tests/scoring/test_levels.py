@@ -65,6 +65,12 @@ def test_a_column_can_hold_the_period(sales):
     assert daily == pytest.approx(mae(summed(sales, "item", "day")))
 
 
+def test_a_declared_period_may_differ_between_items(sales):
+    data = sales.assign(block=(sales["day"].dt.dayofyear + 3 * (sales["item"] == "a")) // 28)
+    found = bp.score("y", "p", "mae", judged_at=[["item", "time=block"]], time="day", data=data)
+    assert found == pytest.approx(mae(summed(data, "item", "block")))
+
+
 def test_a_year_that_is_no_period_is_an_ordinary_column(sales):
     data = sales.assign(year=np.where(sales["state"] == "east", 1999, 2004))
     found = bp.score("y", "p", "mae", judged_at=[["year"]], time="day", data=data)

@@ -61,6 +61,11 @@ def test_a_naive_column_a_lag_column_and_the_whole(plan):
     assert bp.value_added("y", "model", by=[], **times)["rows"].tolist() == [plan["last"].count()] * 2
 
 
+def test_a_forecast_made_just_before_its_period_has_the_lag_1():
+    table = bp.value_added([1, 2], {"p": [1, 2]}, naive=[2, 1], time=[30, 60], issued=[29, 59])
+    assert table["lag"].to_list() == [1, 1]
+
+
 def test_series_need_not_be_sorted():
     table = bp.value_added(
         [1, 3, 10, 20], {"p": [1, 3, 10, 20]}, "mae", groups=list("bbaa"), time=[1, 2, 1, 2]

@@ -80,7 +80,7 @@ def _parse(spec: str) -> Metric:
         )
     if len(spec) > MAX_LENGTH or re.search(r"\b(y|y_true|actual)\b", spec):
         return Metric(spec.strip(), spec)
-    near = get_close_matches(name, CATALOG, n=1)
+    near = get_close_matches(name, [*CATALOG, *FIGURES], n=1)
     hint = f"Did you mean {near[0]!r}? " if near else ""
     raise MetricError(
         f"Unknown metric {spec!r}. {hint}Give a formula in y and c, or one of: {', '.join(CATALOG)}."

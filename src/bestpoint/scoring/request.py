@@ -55,6 +55,8 @@ class Request:
         """Label columns by name. On an engine there are only the names."""
         if self.frame is not None:
             keys: dict[str, Any] = dict.fromkeys(column_names(self.frame, given))
+        elif isinstance(given, str) and self.data is None:
+            raise InputError(f"{argument} names the column {given!r}. Pass its frame as data=.")
         else:
             keys = table(given, "group", self.data)
         if given is not None and not keys:
