@@ -7,7 +7,6 @@ import sys
 import warnings
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 import bestpoint as bp
@@ -61,7 +60,7 @@ def main(folder):
     header("FluSight MAPE, issued from", "rows", *POINTS, "best so far")
     for period in result.periods:
         cells = [result.metric.format(period.scores[point]) for point in POINTS]
-        row(np.datetime_as_string(period.start, "D"), f"{period.rows:,}", *cells, period.pick)
+        row(period.start, f"{period.rows:,}", *cells, period.pick)
     unrounded = bp.score(arguments["y_true"], bp.optimum(forecast, "mae"), "mape", zeros="skip")
     print(
         f"\nThe FluSight median as published, not rounded to a count: MAPE {result.metric.format(unrounded)}."

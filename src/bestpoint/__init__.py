@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bestpoint.diagnostics import diagnose as diagnose
     from bestpoint.errors import BestpointError as BestpointError
     from bestpoint.errors import BestpointWarning as BestpointWarning
+    from bestpoint.files.forecasts import read_forecasts as read_forecasts
     from bestpoint.forecasts import Quantiles as Quantiles
     from bestpoint.forecasts import expected_loss as expected_loss
     from bestpoint.forecasts import optimum as optimum
@@ -35,6 +36,7 @@ _EXPORTS = {
     "calibration": ["Calibrator", "calibrate", "load"],
     "diagnostics": ["compare", "diagnose"],
     "errors": ["BestpointError", "BestpointWarning"],
+    "files.forecasts": ["read_forecasts"],
     "forecasts": ["Quantiles", "expected_loss", "optimum", "optimum_by"],
     "learners": ["CalibratedRegressor", "MetricRegressor", "scorer"],
     "metrics": ["Metric", "isotonic", "metric"],

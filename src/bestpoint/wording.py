@@ -23,6 +23,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int = 60) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more
+
+
+def free_name(name: str, taken: set[str]) -> str:
+    """`name`, or `name_2` and so on: the first that is not among the case-folded names `taken`."""
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
+    return next(free for free in (name, *numbered) if free.casefold() not in taken)
+
+
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> str:
     """A plain table. The first `text_columns` are aligned left, and the others right."""
     lines = [header, *rows]

@@ -128,6 +128,18 @@ def test_scores_follow_the_unit(unit):
     assert (scores["median"] / unit, scores["mean"] / unit) == pytest.approx((1, 2))
 
 
+def test_a_forecast_with_no_time_is_counted_and_gets_its_point():
+    result = bp.backtest([[1, 2, 9]] * 3, [1, 2, 3], "mae", axis=1, time=[1, None, 3])
+    assert (result.rows, result.skipped, result.points.tolist()) == (2, {"no time": 1}, [2, 2, 2])
+
+
+def test_repeats_of_an_outcome_are_not_more_evidence():
+    y = np.repeat(np.where(np.arange(20) < 12, 1.0, 4.0) + np.arange(20) / 1000, 30)
+    result = bp.backtest(np.tile([1, 1, 10], (600, 1)), y, "mse", axis=1, time=np.arange(600) // 30)
+    assert result.scores["median"] < 0.8 * result.scores["optimum"]
+    assert result.winner != "median"
+
+
 def test_a_forecast_with_no_mean():
     y = np.random.default_rng(0).standard_cauchy(50)
     assert "mean" not in bp.backtest(stats.cauchy(np.zeros(50)), y, "mae").scores
@@ -141,7 +153,7 @@ def test_a_forecast_with_no_mean():
         ([np.nan] * 3, {}, "no outcome: 3"),
         ([1, 2, 3], {"time": [1, 2]}, "time has 2"),
         ([1, 2, 3], {"time": "day"}, "one value for each forecast"),
-        ([1, 2, 3], {"time": [1, None, 3]}, "time is missing"),
+        ([1, 2, 3], {"time": [1, 2, 3], "issued": [2, 3, 4]}, "swapped"),
         ([1, 2, 3], {"time": [1, 2, 3], "issued": np.arange(3).astype("datetime64[D]")}, "of one kind"),
     ],
 )

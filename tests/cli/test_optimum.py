@@ -7,7 +7,7 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 import bestpoint as bp
-from bestpoint.cli.level_names import quantile_columns
+from bestpoint.forecasts.column_names import quantile_columns
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LEVELS, SIGMA = (0.1, 0.5, 0.9), 0.5
@@ -151,7 +151,7 @@ def test_a_column_called_optimum_is_kept(run):
         (["id,q10,q90"], "", "no forecasts"),
         (["id,q10,q90", "a,1,2", "", "b,0,2"], "", "a value is zero on line 4"),
         (["id,q10,q90", "a,1,2", "b,,2"], "", "--missing skip"),
-        (["id,q10,q90", "a,1,2"], "--samples x*", "no column matches"),
+        (["id,q10,q90", "a,1,2"], "--samples x*", "No column matches --samples"),
         (["id,q10,q90,w", "a,1,2,1"], "--weight w", "one row for each sample"),
         (["id,q10,q90,y", "a,1,2,1", "b,1,2,0"], "", 'column "y" is zero on line 3'),
         (["id,quantile,value", "a,0.1,1", "a,90,2"], "", "not between 0 and 1"),
@@ -171,7 +171,7 @@ def test_refusals(run, lines, options, message):
 
 
 def test_the_expected_score_of_a_long_file_comes_from_a_sample(run, monkeypatch):
-    monkeypatch.setattr("bestpoint.cli.best_points.INTEGRATED", 3)
+    monkeypatch.setattr("bestpoint.forecasts.solving.MOST_INTEGRATED", 3)
     write("id,q10,q50,q90", *([str(median), *quantiles(median)] for median in range(1, 9)))
     expected = run("optimum in.csv -m mape --json").json["models"][0]["expected"]
     assert expected["optimum"] == pytest.approx(2 * ndtr(SIGMA) - 1)

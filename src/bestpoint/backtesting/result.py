@@ -18,7 +18,7 @@ ENOUGH = 20  # outcomes; on fewer, luck would choose the winner
 class Period(NamedTuple):
     """`pick` is the point that had done best before `start`, which is None where rows were shuffled."""
 
-    start: Any
+    start: str | None
     rows: int
     pick: str
     scores: Mapping[str, float]

@@ -1,197 +1,259 @@
 """Replay the past: in each period, fit and choose on what was known before it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bestpoint.backtesting.periods import Step, steps
 from bestpoint.backtesting.result import CALIBRATED, ENOUGH, Backtest, Period
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.errors import InputError, NoOptimumError
-from bestpoint.forecasts.arguments import as_forecast, as_task
+from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task
 from bestpoint.forecasts.base import Forecast
-from bestpoint.forecasts.solving import customary_points, finished, optima_with_warnings
+from bestpoint.forecasts.labelled import paired_with
+from bestpoint.forecasts.multiples import nearest_multiples
+from bestpoint.forecasts.solving import customary_points, optima_with_warnings, scores_from_means
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import (
     Floats,
     Ints,
-    Labels,
-    Mask,
     Policy,
     Rule,
+    Times,
     floats,
     labels,
+    read_times,
     require_aligned,
     table,
 )
 from bestpoint.inputs.screening import is_nan, screen
-from bestpoint.metrics import Metric, MetricLike
-from bestpoint.metrics.scores import safe_units
+from bestpoint.inputs.types import Column, Columns, Frame, Values
+from bestpoint.metrics import MetricLike
+from bestpoint.observations import Observations
+from bestpoint.observations.reading import pair_clocks
+from bestpoint.validation import Split, Validation
 
-CLEAR = 1  # standard errors by which a point must beat the optimum
+PERIODS = 10
 
 
 def backtest(
-    values: Any,
-    y_true: Any,
+    values: ForecastLike,
+    y_true: Values,
     metric: MetricLike,
     *,
-    time: Any = None,
-    issued: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    axis: int | None = None,
+    time: Values | None = None,
+    issued: Values | None = None,
+    groups: Columns | None = None,
+    sample_weight: Values | None = None,
+    axis: Axis = None,
     zeros: str = "raise",
     missing: str = "raise",
     integer: bool = False,
+    multiple_of: float | Column | None = None,
+    data: Frame | None = None,
 ) -> Backtest:
     """Compare the mean, the median, the optimum and the calibrated optimum on outcomes, and use the best.
 
-    The optimum is left only for a point that beats it by more than a standard error.
+    The optimum is left only for a point whose gain over it passes the test that `calibrate` uses.
 
-    `values` and the options are those of `optimum`. `y_true` has an outcome for each forecast, missing
-    where it is not known yet. `time` is when each outcome falls, and `issued` when its forecast was made,
-    which keeps outcomes that were not known then from being used. `groups` goes to `calibrate`.
+    Parameters
+    ----------
+    values : array-like, Quantiles, Ensemble or distribution
+        The forecasts, as for `optimum`.
+    y_true : array-like
+        The outcome of each forecast; missing where it is not known yet.
+    metric : str, Metric or callable
+        What the points are judged on.
+    time, issued : array-like, optional
+        When each outcome falls, and when its forecast was made. Only outcomes known by then are used to fit
+        or to choose. A forecast that lacks either is not scored.
+    groups : array-like or dataframe, optional
+        Passed to `calibrate`.
+    sample_weight, axis, zeros, missing, integer, multiple_of, data
+        As for `optimum`.
 
-    The result's `points` are the winner's, for every forecast. Its `score` is that of choosing and
-    calibrating from earlier periods only, so no row in it was used to fit or to choose.
+    Returns
+    -------
+    Backtest
+        The winner, its points for every forecast, and a score on rows not used to fit or to choose.
+
+    Examples
+    --------
+    >>> result = backtest([[1, 1, 10]] * 40, [1.0, 1.2] * 20, "rmse", axis=1)
+    >>> result.winner, round(result.scores["median"], 2), round(result.scores["optimum"], 2)
+    ('median', 0.14, 2.9)
     """
     forecast = as_forecast(values, sample_weight, axis)
-    task = as_task(forecast, metric, Policy(zeros, missing), integer, None, None)
-    y = floats(y_true, "y_true", flat=len(forecast.shape) == 1)
+    task = as_task(forecast, metric, Policy(zeros, missing), integer, multiple_of, data)
+    clocks = {name: column for name, column in {"time": time, "issued": issued}.items() if column is not None}
+    everything = _all_rows(forecast, task, y_true, clocks, table(groups, "group"))
+    points = {"optimum": optima_with_warnings(forecast, task)}
+    everything = replace(everything, predictions=dict(points))
+    validation, splits = _forward_splits(_scorable(everything, task.policy))
+    points |= customary_points(forecast, task)
+    result = _Replay(task, everything, validation).run(points, splits)
+    return replace(
+        result, points=result.points.reshape(forecast.shape), replayed=result.replayed.reshape(forecast.shape)
+    )
+
+
+def _all_rows(
+    forecast: Forecast, task: Task, y_true: Any, clocks: dict[str, Any], groups: dict[str, Any]
+) -> Observations:
+    """A row for each forecast, whether or not it has an outcome and a time."""
+    y = floats(paired_with(forecast.labels, y_true, "y_true"), "y_true", flat=len(forecast.shape) == 1)
     if y.shape != forecast.shape or not y.ndim:
         raise InputError(
             f"y_true has shape {y.shape} but the forecasts have {forecast.shape}. Give one outcome for each "
             "forecast, and name the members' axis of an ensemble with axis=."
         )
-    times = {name: column for name, column in {"time": time, "issued": issued}.items() if column is not None}
-    if any(isinstance(column, str) or not hasattr(column, "__len__") for column in times.values()):
+    if any(isinstance(column, str) or not hasattr(column, "__len__") for column in clocks.values()):
         raise InputError("time and issued must hold one value for each forecast.")
-    keys = table(groups, "group")
-    require_aligned({"y_true": y_true if y.ndim == 1 else y.ravel(), **times, **keys})
-    optimum = optima_with_warnings(forecast, task)
-    known, skipped = _usable(y.ravel(), optimum, task.metric, task.policy)
-    periods, clock = steps(known, time, issued)
-    by_group = {name: labels(column, name) for name, column in keys.items()}
-    return Replay(task, y.ravel(), optimum, by_group, clock).run(forecast, periods, skipped)
+    require_aligned({"y_true": y_true if y.ndim == 1 else y.ravel(), **clocks, **groups})
+    found: list[Times] = []
+    for name, column in clocks.items():
+        found.append(read_times(column, name, like=found[0].reading if found else ""))
+    time, issued = pair_clocks(found)
+    return Observations(
+        task.metric,
+        y.ravel(),
+        {},
+        groups={name: labels(column, name) for name, column in groups.items()},
+        parameters=task.columns,
+        time=time,
+        issued=issued,
+        time_as_given=clocks.get("issued", clocks.get("time")),
+    )
 
 
-def _usable(y: Floats, optimum: Floats, metric: Metric, policy: Policy) -> tuple[Mask, dict[str, int]]:
-    """The forecasts that can be scored, and how many cannot for each reason."""
+def _scorable(rows: Observations, policy: Policy) -> Observations:
+    """The forecasts that can be scored. Its `skipped` counts the others."""
+    metric = rows.metric
+    clocks = {name: times.values for name, times in (("time", rows.time), ("issued", rows.issued)) if times}
     rules = [
         Rule("y_true", "is missing", is_nan, "", "no outcome"),
         Rule("point", "is missing", is_nan, "", "no forecast"),
+        *(Rule(name, "is missing", is_nan, "", "no time") for name in clocks),
         *policy.rules({"y_true": metric.actuals}, None, metric.label),
     ]
     if not metric.predictions.holds_zero:
         rules.append(Rule("point", "is zero", lambda x: x == 0, "", "forecast of zero"))
-    return screen({"y_true": y, "point": optimum}, rules)
+    kept, skipped = screen({"y_true": rows.y, "point": rows.p, **clocks}, rules)
+    return replace(rows[kept], skipped=skipped)
+
+
+def _forward_splits(rows: Observations) -> tuple[Validation, list[Split]]:
+    """Periods that hold every row once, each with the rows known before it. The first knows none.
+
+    Where nothing was known before any forecast was made, random parts stand in for periods.
+    """
+    validation = Validation.of(rows)
+    splits = validation.splits(PERIODS) if rows.time else []
+    if not splits:
+        validation = Validation.of(replace(rows, time=None, issued=None))
+        parts = [split.test for split in validation.splits(PERIODS)]
+        splits = [Split(np.sort(np.concatenate(parts[:k])), parts[k]) for k in range(1, len(parts))]
+    is_first = np.ones(len(rows), dtype=bool)
+    for split in splits:
+        is_first[split.test] = False
+    first = np.flatnonzero(is_first)
+    return validation, [Split(first[:0], first), *splits] if len(first) else splits
 
 
 @dataclass(frozen=True)
-class Replay:
-    task: Task
-    y: Floats
-    optimum: Floats
-    groups: Mapping[str, Labels]
-    clock: Ints
+class _Replay:
+    """Points have an entry for each of `everything`. Splits number the rows that `validation` holds."""
 
-    def run(self, forecast: Forecast, periods: list[Step], skipped: dict[str, int]) -> Backtest:
-        points = {
-            "optimum": self.optimum,
-            **customary_points(forecast, self.task),
-            CALIBRATED: self.optimum.copy(),
-        }
-        chosen, replayed = np.full(len(self.y), np.nan), []
-        for start, rows, history in periods:
-            points[CALIBRATED][rows] = self.calibrated(self.fitted(history), rows)
-            pick = self.best(points, history)
-            chosen[rows] = points[pick][rows]
-            replayed.append(Period(start, len(rows), pick, self.scores(points, rows)))
-        known = np.sort(np.concatenate([period.rows for period in periods]))
-        winner = self.best(points, known)
-        calibrator = self.fitted(known) if winner == CALIBRATED else None
-        final = self.calibrated(calibrator, np.arange(len(self.y))) if calibrator else points[winner]
+    task: Task
+    everything: Observations
+    validation: Validation
+
+    def run(self, points: dict[str, Floats], splits: list[Split]) -> Backtest:
+        rows, optimum = self.validation.rows, points["optimum"]
+        assert rows.positions is not None
+        points = points | {CALIBRATED: optimum.copy()}
+        replayed, periods = np.full(len(optimum), np.nan), []
+        for known, tested in splits:
+            places = rows.positions[tested]
+            points[CALIBRATED][places] = self._calibrated(self._fit(known), places)
+            pick = self._choose(points, known)
+            replayed[places] = points[pick][places]
+            periods.append(Period(self._start(tested), len(tested), pick, self._scores(points, tested)))
+        scored = np.arange(len(rows))
+        winner = self._choose(points, scored)
+        calibrator = self._fit(scored) if winner == CALIBRATED else None
         return Backtest(
             metric=self.task.metric,
             winner=winner,
-            points=final.reshape(forecast.shape),
-            score=self.score(chosen, known),
-            scores=self.scores(points, known),
-            replayed=chosen.reshape(forecast.shape),
-            periods=replayed,
+            points=self._calibrated(calibrator, np.arange(len(optimum))) if calibrator else points[winner],
+            score=self._scores({"replayed": replayed}, scored)["replayed"],
+            scores=self._scores(points, scored),
+            replayed=replayed,
+            periods=periods,
             calibrator=calibrator,
-            skipped=skipped,
+            skipped=rows.skipped,
         )
 
-    def fitted(self, rows: Ints) -> Calibrator | None:
-        if len(rows) < ENOUGH:
+    def _start(self, tested: Ints) -> str | None:
+        """When the first of these forecasts was made, as the user wrote it."""
+        rows = self.validation.rows
+        clock = rows.issued or rows.time
+        return rows.time_labels(tested[[clock.values[tested].argmin()]])[0] if clock else None
+
+    def _fit(self, known: Ints) -> Calibrator | None:
+        if len(known) < ENOUGH:
             return None
-        time = self.clock[rows] if np.ptp(self.clock[rows]) else None
+        rows = self.validation.rows[known]
+        time = rows.time.values if rows.time and np.ptp(rows.time.values) else None
         try:
-            return calibrate(
-                self.y[rows], self.optimum[rows], self.task.metric, time=time, groups=self._of(rows)
-            )
+            return calibrate(rows.y, rows.p, rows.metric, time=time, groups=rows.groups or None)
         except NoOptimumError:  # every outcome so far is zero
             return None
 
-    def calibrated(self, calibrator: Calibrator | None, rows: Ints) -> Floats:
-        points = self.optimum[rows]
-        if calibrator is not None:
-            present = ~np.isnan(points)
-            points[present] = calibrator.predict(points[present], groups=self._of(rows[present]))
-        if self.task.integer:
-            at_least_one = (points > 0) & (
-                self.task.needs_nonzero or not self.task.metric.predictions.holds_zero
-            )
-            points = np.where(at_least_one, np.maximum(np.rint(points), 1), np.rint(points))
-        return points
+    def _calibrated(self, calibrator: Calibrator | None, places: Ints) -> Floats:
+        task, points = self.task, self.everything.p[places]
+        if calibrator is None:
+            return points
+        present = ~np.isnan(points)
+        rows = self.everything[places[present]]
+        points[present] = calibrator.predict(rows.p, groups=rows.groups or None)
+        if task.steps is None:
+            return points
+        lowest = (points > 0) & (task.needs_nonzero or not task.metric.predictions.holds_zero)
+        multiples = nearest_multiples(points, task.steps[places])
+        return np.where(lowest, np.maximum(multiples, task.steps[places]), multiples)
 
-    def best(self, points: Mapping[str, Floats], rows: Ints) -> str:
-        """The best of the points that clearly beat the plain optimum, or else that."""
-        if len(rows) < ENOUGH:
+    def _choose(self, points: Mapping[str, Floats], known: Ints) -> str:
+        """Of the points that reliably beat the optimum on the `known` rows, the best; or else the optimum."""
+        if len(known) < ENOUGH:
             return "optimum"
-        plain = self._losses(self.optimum, rows)
+        rows, uncertainty = self.validation.rows[known], self.validation.uncertainty(known)
+        before = _losses(rows, points["optimum"])
         gains = {
-            name: self._clear_gain(plain - self._losses(column, rows), rows)
+            name: uncertainty.gain(before, _losses(rows, column))
             for name, column in points.items()
             if self._stays_in_domain(column)
         }
-        name = max(gains, key=gains.__getitem__)
-        return name if gains[name] > 1e-9 * abs(plain.mean()) else "optimum"
-
-    def scores(self, points: Mapping[str, Floats], rows: Ints) -> dict[str, float]:
-        return {name: self.score(column, rows) for name, column in points.items()}
-
-    def score(self, points: Floats, rows: Ints) -> float:
-        metric = self.task.metric
-        terms = [self._losses(points, rows), *(term(y=self.y[rows] / self.unit) for term in metric.terms[1:])]
-        return float(finished(metric, np.mean(terms, axis=1, keepdims=True), self.unit)[0])
-
-    @cached_property
-    def unit(self) -> float:
-        return safe_units(self.task.metric, float(np.nanmax(abs(self.y))), 1.0)[0]
-
-    @np.errstate(invalid="ignore")
-    def _clear_gain(self, gains: Floats, rows: Ints) -> float:
-        """The mean gain, or 0 if luck could explain it. Rows of one time may be lucky together."""
-        gain = float(gains.mean())
-        squares = (np.sum(parts**2) for parts in (gains - gain, np.bincount(self.clock[rows], gains - gain)))
-        return gain if gain > CLEAR * np.sqrt(max(squares)) / len(rows) else 0.0
+        reliable = {name: gain.size for name, gain in gains.items() if gain.strength}
+        return max(reliable, key=reliable.__getitem__, default="optimum")
 
     def _stays_in_domain(self, points: Floats) -> bool:
         """A median of 0 is no prediction under MRE, even if only a future forecast has one."""
-        domain, judged = self.task.metric.predictions, points[np.nan_to_num(self.optimum) != 0]
-        return points is self.optimum or not len(judged) or domain.covers(judged.min(), judged.max())
+        judged = points[np.nan_to_num(self.everything.p) != 0]
+        return not len(judged) or self.task.metric.predictions.covers(judged.min(), judged.max())
 
-    def _losses(self, points: Floats, rows: Ints) -> Floats:
-        """Infinite where a point is outside the metric's domain."""
-        metric, at = self.task.metric, points[rows]
-        losses = metric.loss(self.y[rows] / self.unit, at / self.unit)
-        return np.where(np.isnan(losses) | (at < metric.predictions.edge), np.inf, losses)
+    def _scores(self, points: Mapping[str, Floats], tested: Ints) -> dict[str, float]:
+        """NaN where a period's divisor is zero."""
+        rows, metric = self.validation.rows[tested], self.task.metric
+        losses = [_losses(rows, column).mean() for column in points.values()]
+        divisors = [[term(y=rows.y / rows.unit).mean()] * len(points) for term in metric.terms[1:]]
+        scores = scores_from_means(metric, np.array([losses, *divisors]), rows.unit)
+        return dict(zip(points, scores.tolist(), strict=True))
 
-    def _of(self, rows: Ints) -> dict[str, Labels] | None:
-        return {name: column[rows] for name, column in self.groups.items()} or None
+
+def _losses(rows: Observations, points: Floats) -> Floats:
+    """Infinite where a point is outside the metric's domain."""
+    at = points[rows.positions]
+    losses = rows.losses(at)
+    return np.where(np.isnan(losses) | (at < rows.metric.predictions.edge), np.inf, losses)

@@ -27,6 +27,14 @@ OPTIONS = {
     "interpolation": "--interpolation",
     "nonnegative": "--nonnegative",
     "issued": "--issued",
+    "multiple_of": "--multiple-of",
+    "pred": "--pred",
+    "quantile": "--quantile",
+    "samples": "--samples",
+    "keys": "--key",
+    "weight": "--weight",
+    "actual": "--actual",
+    "interval": "--interval",
 }
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bestpoint.errors import InputError
+from bestpoint.wording import listed
 
 HEADER_WITHIN = 100  # rows
 
@@ -90,8 +91,3 @@ def _folded(name: str) -> str:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_.\-\ufeff\u200b]", "", _folded(name))
-
-
-def listed(names: Sequence[str], most: int = 60) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more

@@ -15,8 +15,9 @@ from python_calamine import (
 )
 
 from bestpoint.errors import InputError
-from bestpoint.files.headers import HEADER_WITHIN, Wanted, column_names, count_wanted, header_position, listed
+from bestpoint.files.headers import HEADER_WITHIN, Wanted, column_names, count_wanted, header_position
 from bestpoint.files.table import Sheet, Table
+from bestpoint.wording import listed
 
 MOST_CELLS = 100_000_000
 

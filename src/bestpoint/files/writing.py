@@ -15,6 +15,7 @@ from bestpoint.errors import InputError
 from bestpoint.files.columns import Columns
 from bestpoint.files.table import CsvStyle, Frame, Table
 from bestpoint.saving import replacing
+from bestpoint.wording import free_name
 
 FORMATS = {
     ".csv": "csv",
@@ -58,12 +59,6 @@ def write_table(path: str | Path, frame: Frame, like: Columns) -> None:
     _write(
         path, Table(str(path), frame.lazy(), names, csv=like.table.csv), replace(like, frame=pl.DataFrame())
     )
-
-
-def free_name(name: str, taken: set[str]) -> str:
-    """`name`, or `name_2` and so on: the first that is not among the case-folded names `taken`."""
-    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
-    return next(free for free in (name, *numbered) if free.casefold() not in taken)
 
 
 def _whole_number_columns(source: Columns) -> list[pl.Series]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bestpoint.errors import InputError
 from bestpoint.forecasts.base import Forecast
+from bestpoint.forecasts.column_names import joined_name, split_series
 from bestpoint.forecasts.ensembles import Ensemble
 from bestpoint.forecasts.labelled import is_xarray, paired_with
 from bestpoint.forecasts.libraries import from_darts, from_xarray, library_of, torch_to_scipy
@@ -17,6 +18,7 @@ from bestpoint.inputs.screening import screen
 from bestpoint.inputs.types import Values
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.rows import column_rules, select_columns
+from bestpoint.wording import listed
 
 
 class Distribution(Protocol):
@@ -46,7 +48,35 @@ def as_forecast(values: Any, sample_weight: Any = None, axis: Axis = None) -> Fo
         return from_darts(values, sample_weight)
     if isinstance(values, list | tuple) and values and "darts" in library_of(values[0]):
         raise InputError("Give one TimeSeries at a time.")
+    if axis is None and is_table(values):
+        raise InputError(
+            "This table may hold many forecasts. Give axis=1 if each row is one, or pass the forecast of "
+            "one of read_forecasts(table).models. To take all the values as one sample, use .to_numpy()."
+        )
+    if (
+        axis in (1, -1)
+        and is_table(values)
+        and len(series := split_series([*map(joined_name, _names(values))])) > 1
+    ):
+        raise InputError(
+            f"The columns hold samples of several series, {listed(list(series))}. Leave out axis= to get a "
+            "point for each, or use .to_numpy() to pool them."
+        )
     return Ensemble(values, sample_weight=sample_weight, axis=axis)  # type: ignore[arg-type]
+
+
+def is_table(values: Any) -> bool:
+    """Whether it is a `ForecastTable`, or a frame of several columns."""
+    return hasattr(values, "with_points") or ("darts" not in library_of(values) and len(_names(values)) > 1)
+
+
+def _names(frame: Any) -> list[Any]:
+    """The names of a frame's columns; none for anything else."""
+    if not hasattr(type(frame), "columns"):
+        return []
+    if hasattr(type(frame), "collect_schema"):  # a lazy frame warns when asked for its columns
+        return list(frame.collect_schema().names())
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
 def has_named_axis(values: Any, axis: Axis) -> bool:

@@ -89,6 +89,10 @@ class Forecast(ABC):
     def laws(self, rows: slice, task: Task) -> Iterator[Part]:
         """The laws of `rows`, each with its forecasts' positions. One that is wholly missing is in none."""
 
+    def describe(self) -> str:
+        """What each forecast consists of, such as "50 samples"."""
+        return "a distribution"
+
     def given_at(self, row: int) -> int:
         """The first of the user's rows that belongs to a forecast."""
         return row

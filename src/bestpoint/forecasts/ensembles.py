@@ -173,7 +173,10 @@ class Ensemble(Runs):
         self.shape, self.members = self.values.shape[:-1], self.values.shape[-1]
 
     def __repr__(self) -> str:
-        return f"<Ensemble: {counted(self.size, 'forecast')} of {counted(self.members, 'member')}>"
+        return f"<Ensemble: {counted(self.size, 'forecast')} of {self.describe()}>"
+
+    def describe(self) -> str:
+        return counted(self.members, "sample")
 
     def batches(self, task: Task) -> list[slice]:
         return blocks(self.size, size=max(1, BLOCK // self.members))
@@ -210,6 +213,13 @@ class Ragged(Runs):
 
     def locate(self, error: RowError, broken: Mask) -> RowError:
         return RowError(error.column, error.problem, error.count, int(self.order[broken].min()), error.advice)
+
+    def describe(self) -> str:
+        sizes = np.diff(self.starts)
+        weighted = "".join(f' weighted by "{name}"' for name in list(self.columns)[1:])
+        return (
+            f"{sizes.min():,} to " * int(np.ptp(sizes) > 0) + counted(int(sizes.max()), "sample") + weighted
+        )
 
     def given_at(self, row: int) -> int:
         return int(self.order[self.starts[row]])

@@ -1,11 +1,12 @@
 """The public calls, for every kind of forecast."""
 
-from typing import Any
+import warnings
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestpoint.errors import InputError
-from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task, has_named_axis
+from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task, has_named_axis, is_table
 from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.labelled import paired_with
 from bestpoint.forecasts.solving import expected_scores, optima_with_warnings
@@ -13,11 +14,14 @@ from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Policy, floats
 from bestpoint.inputs.screening import screen
 from bestpoint.inputs.types import Column, Frame, Values
-from bestpoint.metrics import MetricLike
+from bestpoint.metrics import Metric, MetricLike, specs
+
+if TYPE_CHECKING:
+    from bestpoint.forecasts.tables import ForecastTable
 
 
 def optimum(
-    values: ForecastLike,
+    values: "ForecastLike | Frame | ForecastTable",
     metric: MetricLike,
     *,
     sample_weight: Values | None = None,
@@ -32,9 +36,9 @@ def optimum(
 
     Parameters
     ----------
-    values : array-like, Quantiles, Ensemble or distribution
-        A sample, or an array or tensor with members along `axis`; a darts TimeSeries of samples; or a
-        distribution of SciPy or torch.
+    values : array-like, Quantiles, Ensemble, distribution, dataframe or ForecastTable
+        A sample, or an array or tensor with members along `axis`; a darts TimeSeries of samples; a
+        distribution of SciPy or torch; or a table in a layout that `read_forecasts` knows.
     metric : str, Metric or callable
         What the points are judged on.
     sample_weight : array-like, optional
@@ -55,8 +59,9 @@ def optimum(
 
     Returns
     -------
-    float, ndarray or DataArray
-        A float for one forecast and an array for many, with its coordinates if the axis was named.
+    float, ndarray, DataArray or dataframe
+        A float for one forecast and an array for many, with its coordinates if the axis was named. A table
+        gives a frame of each forecast's keys and "optimum".
 
     Examples
     --------
@@ -66,8 +71,11 @@ def optimum(
     >>> optimum(demand, "newsvendor(u=margin, o=1)", axis=1, multiple_of=6, data=items)
     array([ 6., 12.])
     """
+    policy = Policy(zeros, missing)
+    if axis is None and sample_weight is None and is_table(values):
+        return _table_optima(values, specs.metric(metric), policy, integer, multiple_of, data)
     forecast = as_forecast(values, sample_weight, axis)
-    task = as_task(forecast, metric, Policy(zeros, missing), integer, multiple_of, data)
+    task = as_task(forecast, metric, policy, integer, multiple_of, data)
     return _shaped(
         optima_with_warnings(forecast, task), forecast.shape, forecast, has_named_axis(values, axis)
     )
@@ -121,6 +129,24 @@ def expected_loss(
     scores = np.empty(points.size)
     scores[places] = expected_scores(forecast, task, points.ravel()[places])
     return _shaped(scores, points.shape, forecast, has_named_axis(values, axis))
+
+
+def _table_optima(
+    values: Any, metric: Metric, policy: Policy, integer: bool, multiple_of: Any, data: Frame | None
+) -> Any:
+    from bestpoint.forecasts.tables import ForecastTable
+
+    if data is not None:
+        raise InputError("A table of forecasts brings its own columns. Leave out data=.")
+    table, points = values if isinstance(values, ForecastTable) else ForecastTable.from_frame(values), []
+    for note in table.notes:
+        warnings.warn(note, BestpointWarning, stacklevel=3)
+    for model in table.models:
+        data = table.parameters(model, metric, multiple_of)
+        with table.errors_at_rows(model, data):
+            task = as_task(model.forecast, metric, policy, integer, multiple_of, data)
+            points.append(optima_with_warnings(model.forecast, task, stacklevel=4))
+    return table.with_points(points)
 
 
 def _checked_points(at: Any, task: Task) -> Floats:

@@ -69,6 +69,9 @@ class Quantiles(Forecast):
     def __repr__(self) -> str:
         return f"<Quantiles: {counted(self.size, 'forecast')} at the levels {self.levels.tolist()}>"
 
+    def describe(self) -> str:
+        return f"{len(self.levels)} quantiles, from {self.levels.min():g} to {self.levels.max():g}"
+
     def batches(self, task: Task) -> list[slice]:
         if task.integer or not is_clean(self._rows, Domain.POSITIVE):
             self.check(task)

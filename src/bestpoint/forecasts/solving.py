@@ -11,12 +11,15 @@ import numpy as np
 from bestpoint.errors import BestpointWarning, InputError, NoOptimumError
 from bestpoint.forecasts.base import Forecast, Law, OnlyZero, in_unit
 from bestpoint.forecasts.multiples import best_multiples
+from bestpoint.forecasts.quantiles import Quantiles
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.scores import SAFE, finish, safe_units
 from bestpoint.parallel import map_blocks
 from bestpoint.wording import counted
+
+MOST_INTEGRATED = 50_000  # quantile forecasts; the expected score of more is estimated from this many
 
 
 class Optima(NamedTuple):
@@ -93,6 +96,18 @@ def customary_points(forecast: Forecast, task: Task) -> dict[str, Floats]:
     return points
 
 
+def expected_scores_of_all(forecast: Forecast, task: Task, optimum: Floats) -> dict[str, float]:
+    """The score to expect over all forecasts together, at their `optimum` and at the customary points."""
+    if isinstance(forecast, Quantiles) and forecast.size > MOST_INTEGRATED:
+        rows = np.random.default_rng(0).choice(np.flatnonzero(~np.isnan(optimum)), MOST_INTEGRATED)
+        values = forecast.values.reshape(forecast.size, -1)[rows]
+        forecast = Quantiles(values, forecast.levels, interpolation=forecast.interpolation)
+        optimum, task = optimum[rows], replace(task.take(rows), policy=replace(task.policy, missing="skip"))
+    points = {"optimum": optimum, **customary_points(forecast, task)}
+    scores = expected_scores(forecast, task, np.column_stack(list(points.values())), pooled=True)
+    return dict(zip(points, scores.tolist(), strict=True))
+
+
 def expected_scores(forecast: Forecast, task: Task, points: Floats, *, pooled: bool = False) -> Floats:
     """The score to expect at each forecast's row of `points`; if `pooled`, that of all forecasts together."""
     metric, unit = task.metric, 1.0
@@ -105,10 +120,10 @@ def expected_scores(forecast: Forecast, task: Task, points: Floats, *, pooled: b
     if pooled:
         scored = means[:, ~np.isnan(means[0, :, 0])]
         means = scored.mean(axis=1) if scored.size else means[:, 0]
-    return finished(metric, means, unit)
+    return scores_from_means(metric, means, unit)
 
 
-def finished(metric: Metric, means: Floats, unit: float) -> Floats:
+def scores_from_means(metric: Metric, means: Floats, unit: float) -> Floats:
     """Scores from the `means` of the metric's terms, in `unit`s. NaN where the divisor is zero."""
     scores: Floats = metric.finish(means[0], *np.where(means[1:], means[1:], np.nan))
     if unit != 1:

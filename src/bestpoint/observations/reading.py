@@ -153,6 +153,11 @@ def _read_clocks(
         if gaps.any():
             raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
         found.append(replace(times, values=times.values[kept]))
+    return pair_clocks(found)
+
+
+def pair_clocks(found: list[Times]) -> tuple[Times | None, Times | None]:
+    """The time and the time of issue, from those of them that were given, checked against each other."""
     if len(found) < 2:
         return (found[0] if found else None), None
     time, issued = found

@@ -5,8 +5,11 @@ from typer import Option
 
 import bestpoint as bp
 from bestpoint.cli import options
-from bestpoint.cli.printing import say, say_json
+from bestpoint.cli.failures import reworded
+from bestpoint.cli.printing import note, progress, say, say_json
 from bestpoint.cli.source import Source
+from bestpoint.errors import InputError
+from bestpoint.files.headers import Wanted
 
 
 class Interpolation(StrEnum):
@@ -18,10 +21,26 @@ def _column(name: str, help: str, metavar: str = "COLUMN") -> Any:
     return Option(name, metavar=metavar, help=help, rich_help_panel=options.COLUMNS)
 
 
+def _pack(text: str | None) -> float | str | None:
+    """A number, or else the name of a column."""
+    try:
+        return text if text is None else float(text)
+    except ValueError:
+        return text
+
+
 def optimum(
     source: Source,
     metric: options.Metric,
     integer: Annotated[bool, Option("--integer", help="Outcomes are counts: give whole numbers.")] = False,
+    multiple_of: Annotated[
+        str | None,
+        Option(
+            "--multiple-of",
+            metavar="SIZE",
+            help="Give the best multiple of a pack size: a number or a column.",
+        ),
+    ] = None,
     zeros: options.Zeros = options.Policy.RAISE,
     nonnegative: Annotated[
         bool, Option("--nonnegative", help="Outcomes cannot be negative: read a negative quantile as 0.")
@@ -29,6 +48,14 @@ def optimum(
     interpolation: Annotated[
         Interpolation, Option("--interpolation", help="How to join quantiles. Linear suits noisy ones.")
     ] = Interpolation.PROBIT_LOG,
+    interval: Annotated[
+        float | None,
+        Option(
+            "--interval",
+            metavar="SHARE",
+            help="The coverage, such as 0.95, of columns like yhat_lower and yhat_upper.",
+        ),
+    ] = None,
     no_backtest: Annotated[
         bool, Option("--no-backtest", help="Trust the forecasts, even if the file has outcomes.")
     ] = False,
@@ -62,34 +89,65 @@ def optimum(
 ) -> None:
     """Turn quantiles or samples into the one best number for each forecast.
 
-    It reads quantile columns (0.1, q10, p90, model-lo-80), sample columns, and files with a row for each
-    quantile or sample, as forecast hubs have. Where there are outcomes, it tries the mean, the median, the
+    It reads quantile columns (0.1, q10, p90, model-lo-80), sample columns, files with a row for each
+    quantile or sample, a forecast hub's folder, and what Prophet, darts and sktime write.
+    Where there are outcomes, it tries the mean, the median, the
     optimum and the calibrated optimum on them, and uses the best.
 
     Example: `bestpoint optimum quantiles.csv --metric mape -o points.csv`
     """
-    from bestpoint.cli.best_points import best_points, preview, stacked
-    from bestpoint.cli.forecast_file import Asked, read_forecasts
+    from dataclasses import replace
+
+    import narwhals.stable.v2 as nw
+    import polars as pl
+
+    from bestpoint.cli.best_points import best_points, columns_used, preview
+    from bestpoint.files.forecasts import errors_with_line_numbers, read_forecast_file
     from bestpoint.files.writing import write_table
-    from bestpoint.forecasts.task import Task
+    from bestpoint.forecasts.layouts import Roles
     from bestpoint.inputs import Policy
 
-    task = Task(bp.metric(metric), Policy(zeros.value, source.missing.value), integer)
+    loss, policy, pack = bp.metric(metric), Policy(zeros.value, source.missing.value), _pack(multiple_of)
     source.check_outputs(output)
-    joining = {"interpolation": interpolation.value, "nonnegative": nonnegative}
-    asked = Asked(
-        pred, quantile, samples or (), keys or (), weight, actual, time or (), issued, by or (), joining
-    )
-    file = read_forecasts(source, asked, not no_backtest)
-    results = [best_points(file, model, task) for model in file.models]
-    table = stacked(file, results)
+    roles = Roles(pred, quantile, samples or (), keys or (), weight, actual, None, issued, interval)
+    with progress(f"Reading {source.file}"):
+        forecasts, columns = read_forecast_file(
+            source.file,
+            roles,
+            {"interpolation": interpolation.value, "nonnegative": nonnegative},
+            source.options,
+            numbers=[*loss.columns, *([pack] if isinstance(pack, str) else [])],
+            time=time or (),
+            read_clocks=not no_backtest,
+        )
+    for text in forecasts.notes:
+        note(reworded(text))
+    groups = [columns.table.find(Wanted("--by", name)) for name in by or ()]
+    if forecasts.actual in groups:
+        raise InputError(f'"{forecasts.actual}" holds the outcomes, so it cannot also be a group.')
+    with (
+        progress("Finding the best points", long=columns.table.streamed),
+        errors_with_line_numbers(columns.table),
+    ):
+        results = [
+            best_points(forecasts, model, loss, policy, integer, pack, groups, not no_backtest)
+            for model in forecasts.models
+        ]
+    if columns.table.typed_by_hand:  # keys are written as they were typed
+        typed = columns.table.cells.select(forecasts.keys).collect()
+        forecasts = replace(forecasts, frame=nw.from_native(forecasts.frame.to_native().with_columns(typed)))
+    table = forecasts.with_points([result.points for result in results])
+    points = pl.col(table.columns[-1]).fill_nan(None)
+    is_whole = integer or (pack is not None and (table.to_series(-1).drop_nans() % 1 == 0).all())
+    table = table.with_columns(points.cast(pl.Int64) if is_whole else points)
     if output:
-        write_table(output, table, file.columns)
+        write_table(output, table, columns)
     if as_json:
-        points = {} if output else {"points": table.to_dicts()}
+        rows = {} if output else {"points": table.to_dicts()}
         models = [result.to_dict() for result in results]
-        say_json({"metric": task.metric.spec, "models": models, "output": output, **points}, output=output)
+        say_json({"metric": loss.spec, "models": models, "output": output, **rows}, output=output)
         return
+    say(columns_used(forecasts, any(result.backtest for result in results)), output=output)
     say("\n\n".join(map(str, results)), output=output)
     if output is None:
         say(f"\n{preview(table)}\nWrite the points with -o FILE.")
