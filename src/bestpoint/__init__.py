@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator as Calibrator
     from bestpoint.calibration import calibrate as calibrate
     from bestpoint.calibration import load as load
-    from bestpoint.diagnostics import compare as compare
-    from bestpoint.diagnostics import diagnose as diagnose
     from bestpoint.errors import BestpointError as BestpointError
     from bestpoint.errors import BestpointWarning as BestpointWarning
+    from bestpoint.evaluation import compare as compare
+    from bestpoint.evaluation import diagnose as diagnose
     from bestpoint.files.forecasts import read_forecasts as read_forecasts
     from bestpoint.forecasts import Quantiles as Quantiles
     from bestpoint.forecasts import expected_loss as expected_loss
@@ -34,7 +34,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "backtesting": ["backtest"],
     "calibration": ["Calibrator", "calibrate", "load"],
-    "diagnostics": ["compare", "diagnose"],
+    "evaluation": ["compare", "diagnose"],
     "errors": ["BestpointError", "BestpointWarning"],
     "files.forecasts": ["read_forecasts"],
     "forecasts": ["Quantiles", "expected_loss", "optimum", "optimum_by"],

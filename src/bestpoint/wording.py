@@ -37,16 +37,17 @@ def free_name(name: str, taken: set[str]) -> str:
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> str:
     """A plain table. The first `text_columns` are aligned left, and the others right."""
     lines = [header, *rows]
-    widths = [max(_width(line[i]) for line in lines) for i in range(len(header))]
+    widths = [max(text_width(line[i]) for line in lines) for i in range(len(header))]
 
     def padded(i: int, cell: str) -> str:
-        padding = " " * (widths[i] - _width(cell))
+        padding = " " * (widths[i] - text_width(cell))
         return cell + padding if i < text_columns else padding + cell
 
     return "\n".join("  ".join(padded(i, cell) for i, cell in enumerate(line)).rstrip() for line in lines)
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
+    """In a terminal's columns, of which a Japanese letter takes two."""
     if text.isascii():
         return len(text)
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)

@@ -24,10 +24,10 @@ def sheet(tmp_path):
 
 def test_prints_the_verdict_first_and_writes_the_page(run, sheet):
     result = run("diagnose", sheet, "-m", "mape", "--by", "店", "--time", "month", "--report", "r.html")
-    assert result.code == 0 and result.out.startswith("Your model predicts")
+    assert result.code == 0 and result.out.startswith("Calibration lowers MAPE from")
     assert "3 rows (no actual)" in result.err
     for text in (result.out, Path("r.html").read_text(encoding="utf-8")):
-        assert all(word in text for word in ("costs you", "東京", "007", "2024-12"))
+        assert all(word in text for word in ("Your model predicts", "東京", "007", "2024-12"))
 
 
 def test_json(run, sheet):

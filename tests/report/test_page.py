@@ -47,9 +47,9 @@ def path(report, tmp_path_factory):
 
 
 def check(page, report):
-    assert page.texts["title"] == ["Diagnosis of <b>予測 under MAPE"]
-    assert page.texts["p"][0] == report.verdict
-    assert page.tags.count("svg") == 5
+    assert page.texts["title"] == ["<b>予測, judged on MAPE"]
+    assert page.texts["p"][0].startswith("Calibration lowers MAPE from") and report.verdict in page.texts["p"]
+    assert page.tags.count("svg") == 6
     assert not {"script", "b", "link"} & set(page.tags)
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
     assert set(NAMES) <= set(page.texts["td"])
@@ -94,9 +94,9 @@ def test_the_verdict_tells_of_the_given_calibrator(tmp_path):
     calibrator = bp.calibrate(Y, 1.3 * P, "mape", method="shift")
     write_report(tmp_path / "r.html", bp.diagnose(Y, 1.3 * P, "mape"), calibrator=calibrator)
     texts = Page((tmp_path / "r.html").read_text("utf-8")).texts["p"]
-    assert calibrator.summary.headline in texts
-    (fix,) = (text.removeprefix("Fix: ") for text in texts if text.startswith("Fix: "))
-    assert calibrator.summary.fix.startswith(fix)
+    summary = calibrator.summary
+    assert texts[0] == f"Calibration lowers MAPE from {summary.before:.1%} to {summary.after:.1%}."
+    assert f"Fix: {summary.fix}" in texts and summary.fix.startswith("subtract")
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_the_verdict_tells_of_the_given_calibrator(tmp_path):
 def test_awkward_rows_get_a_page(y, p, metric, tmp_path):
     report = bp.diagnose(y, p, metric, time=range(len(y)))
     write_report(tmp_path / "r.html", report)
-    assert Page((tmp_path / "r.html").read_text("utf-8")).texts["p"][0] == report.verdict
+    assert report.verdict in Page((tmp_path / "r.html").read_text("utf-8")).texts["p"]
 
 
 @pytest.mark.parametrize(("metric", "pictures"), [("mae", 1), ("within(5)", 0)])

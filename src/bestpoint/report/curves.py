@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestpoint.diagnostics import Diagnosis
-from bestpoint.diagnostics.bias import Curves
-from bestpoint.diagnostics.references import own_and_references
-from bestpoint.diagnostics.rows import Rows, outside
 from bestpoint.errors import InputError
+from bestpoint.evaluation import Diagnosis
+from bestpoint.evaluation.corrections import Curves
+from bestpoint.evaluation.scores import is_outside, own_and_usual_metrics, sample_rows
 from bestpoint.inputs import Floats, Mask
 from bestpoint.metrics import MetricLike, metric
+from bestpoint.observations import Observations
 from bestpoint.report.style import COLOURS, GREY, INK, axes, is_skewed, label, set_log_scale, stroke
 
 if TYPE_CHECKING:
@@ -30,27 +30,65 @@ def plot_optimal_curves(
 ) -> "Axes":
     """The rows, and for each metric the best prediction at each size of the model's own.
 
-    `ratio` divides the heights by the prediction. By default it does so where the curves would merge.
+    Parameters
+    ----------
+    report : Diagnosis
+    metrics : list of str or Metric, optional
+        By default, the report's own metric and the usual ones.
+    ratio : bool, optional
+        Whether to divide the heights by the prediction. By default it does so where the curves would merge.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> ax = plot_optimal_curves(bp.diagnose([4, 6, 9], [5, 5, 7], "mae"), ["mae", "rmse"])
+    >>> ax.get_legend().get_texts()[1].get_text()
+    'best for RMSE'
     """
-    chosen = own_and_references(report.data) if metrics is None else list(map(metric, metrics))
-    rows = report.data.thinned(ROWS_FOR_CURVES)
+    chosen = own_and_usual_metrics(report.forecast) if metrics is None else list(map(metric, metrics))
+    rows = sample_rows(report.forecast, ROWS_FOR_CURVES)
     for judge in chosen:
-        if outside(rows.y, judge.actuals).any():
+        if is_outside(rows.y, judge.actuals).any():
             raise InputError(f"{judge.label} needs actuals that are {judge.actuals}, and some are not.")
-    scatter = _Scatter(report.data, ratio, ax)
-    curves = Curves(rows, int(np.clip(len(rows) // ROWS_PER_POINT, 2, 10)))
+    scatter = _Scatter(report, ratio, ax)
+    curves = Curves(rows, report.is_relative, int(np.clip(len(rows) // ROWS_PER_POINT, 2, 10)))
     at = np.unique(np.quantile(scatter.predictions, np.linspace(0, 1, 200)))
     entries = []
     for position, judge in enumerate(chosen):
-        best = scatter.heights(at, curves.optimal(judge, at))
+        best = scatter.heights(at, curves.best(judge, at))
         (line,) = scatter.ax.plot(at, best, marker="o" if len(at) == 1 else "", **stroke(position))
         entries.append((line, f"best for {judge.label}"))
     return scatter.finish(entries)
 
 
 def plot_reliability(report: Diagnosis, *, ratio: bool | None = None, ax: "Axes | None" = None) -> "Axes":
-    """The best prediction under the report's metric, with a 95% band. `ratio` is as above."""
-    scatter = _Scatter(report.data, ratio, ax)
+    """The best prediction under the report's metric, with a 95% band.
+
+    Parameters
+    ----------
+    report : Diagnosis
+    ratio : bool, optional
+        As in `plot_optimal_curves`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> plot_reliability(bp.diagnose([4, 6, 9], [5, 5, 7], "mae"), ratio=True).get_ylabel()
+    'actual / prediction'
+    """
+    scatter = _Scatter(report, ratio, ax)
     at, *columns = (column.to_numpy() for column in report.reliability)
     best, low, high = (scatter.heights(at, column) for column in columns)
     (line,) = scatter.ax.plot(at, best, marker="o", markersize=3.5, **stroke(0))
@@ -67,13 +105,13 @@ def plot_reliability(report: Diagnosis, *, ratio: bool | None = None, ax: "Axes 
 class _Scatter:
     """A sample of the rows, on scales that suit them, for curves to be drawn over."""
 
-    def __init__(self, rows: Rows, ratio: bool | None, ax: "Axes | None") -> None:
-        few = rows.thinned(DOTS)
-        skewed = rows.relative and is_skewed(few.y)
+    def __init__(self, report: Diagnosis, ratio: bool | None, ax: "Axes | None") -> None:
+        few = sample_rows(report.forecast, DOTS)
+        skewed = report.is_relative and is_skewed(few.y)
         if ratio and not few.p.max() > 0:
             raise InputError("ratio=True divides by the predictions, and none is positive.")
-        self.ratio = _curves_would_merge(few, skewed) if ratio is None else ratio
-        few = few.take(few.p > 0) if self.ratio else few
+        self.ratio = report.is_relative and _curves_would_merge(few, skewed) if ratio is None else ratio
+        few = few[few.p > 0] if self.ratio else few
         self.ax, inner = axes(ax), _is_inner(few.p)
         inner &= self.ratio | _is_inner(few.y)
         self.predictions = few.p[inner]
@@ -82,7 +120,7 @@ class _Scatter:
             few.p, heights, s=8 + 16 / crowd, color=GREY, alpha=0.2 + 0.6 / crowd, lw=0, rasterized=crowd > 2
         )
         self.ax.ignore_existing_data_limits = True  # the limits come from the inner rows alone
-        self._dots = dots, "rows" if few is rows else f"{len(few):,} of the rows"
+        self._dots = dots, "rows" if len(few) == report.rows else f"{len(few):,} of the rows"
         both = np.append(few.p, few.y)
         if skewed:
             set_log_scale(self.ax, "x", few.p if self.ratio else both)
@@ -118,11 +156,11 @@ class _Scatter:
             self.ax.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
 
 
-def _curves_would_merge(rows: Rows, skewed: bool) -> bool:
+def _curves_would_merge(rows: Observations, skewed: bool) -> bool:
     """Whether the rows lie in a band that is narrow beside the range of the predictions."""
-    positive = rows.take(rows.p > 0) if rows.relative and rows.y.min() > 0 < rows.p.max() else None
-    if positive is None:
+    if not rows.y.min() > 0 < rows.p.max():
         return False
+    positive = rows[rows.p > 0]
     sizes, ratios = (
         np.ptp(np.log(np.quantile(x, [0.2, 0.8]))) for x in (positive.p, positive.y / positive.p)
     )

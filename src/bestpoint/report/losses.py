@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestpoint.calibration.rows import some
-from bestpoint.diagnostics import Comparison
-from bestpoint.diagnostics.layout import shortened
-from bestpoint.diagnostics.references import usual_metrics
-from bestpoint.diagnostics.report import Report
-from bestpoint.diagnostics.rows import outside
+from bestpoint.evaluation import Comparison, Diagnosis
+from bestpoint.evaluation.scores import is_outside, usual_metrics
+from bestpoint.evaluation.words.layout import shortened
 from bestpoint.inputs import Domain, Floats, Policy, checked
+from bestpoint.inputs.types import Values
 from bestpoint.metrics import Metric, MetricLike, Sample, metric
+from bestpoint.observations import sample_indices
 from bestpoint.report.style import COLOURS, GREY, axes, is_skewed, label, set_log_scale, stroke
 from bestpoint.wording import number
 
@@ -25,25 +24,47 @@ HIGHEST = 2.0  # times the least loss
 
 
 def plot_losses(
-    values: Any,
+    values: Values,
     metrics: Sequence[MetricLike] | None = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: Values | None = None,
     zeros: str = "raise",
     missing: str = "raise",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Each metric's score on a sample against the one number predicted, with its optimum marked."""
+    """Each metric's score on a sample against the one number predicted, with its optimum marked.
+
+    Parameters
+    ----------
+    values : array-like
+        The sample.
+    metrics : list of str or Metric, optional
+        By default RMSE and MAE, and for positive values RMSPE, MAPE and MRE too.
+    sample_weight, zeros, missing
+        As in `bestpoint.score`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> [text.get_text() for text in plot_losses([1, 2, 9], ["mse", "mae"]).get_legend().get_texts()]
+    ['MSE: 4.00', 'MAE: 2.00']
+    """
     chosen = None if metrics is None else list(map(metric, metrics))
     # The values stand on both sides of the gate, and each metric gets the rows that the one before it kept.
-    y, w = values, sample_weight
+    y: Any = values
+    w: Any = sample_weight
     for judge in chosen or [metric("mae")]:
         data, domains = {"values": y, "y_pred": y, "sample_weight": w}, (judge.actuals, Domain.REAL)
         weight = None if w is None else "sample_weight"
         y, _, w, *_ = checked("values", "y_pred", weight, domains, judge.label, Policy(zeros, missing), data)
     chosen = chosen or usual_metrics(y)
     optima = [judge.optimum(y, w) for judge in chosen]
-    rows = some(len(y), ROWS_FOR_CURVE)
+    rows = sample_indices(len(y), ROWS_FOR_CURVE)
     few = Sample.whole(y[rows], None if w is None else w[rows])
     ends = np.append(np.quantile(few.y, [0.03, 0.97]), optima)
     skewed = is_skewed(few.y) and ends.min() > 0
@@ -55,7 +76,7 @@ def plot_losses(
     )
     ax, entries = axes(ax), []
     for position, (judge, best) in enumerate(zip(chosen, optima, strict=True)):
-        at = np.union1d(grid[~outside(grid, judge.predictions)], [best])
+        at = np.union1d(grid[~is_outside(grid, judge.predictions)], [best])
         (line,) = ax.plot(at, _relative_scores(judge, few, at, best), **stroke(position))
         ax.plot(best, 1, "o", color=line.get_color(), markersize=8, markeredgecolor="white", zorder=3)
         entries.append((line, f"{shortened(judge.label, 24)}: {number(best)}"))
@@ -73,16 +94,36 @@ def _relative_scores(judge: Metric, sample: Sample, at: Floats, best: float) -> 
     return (1 + (totals - least) / abs(least)) ** (0.5 if judge.root else 1)  # type: ignore[no-any-return]
 
 
-def plot_murphy(report: Report, thresholds: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def plot_murphy(
+    report: Diagnosis | Comparison, thresholds: Values | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
     """Each model's loss at each threshold; the area under a curve is its mean loss.
 
     Where curves cross, the ranking depends on the metric. Beyond the best six, models are grey.
+
+    Parameters
+    ----------
+    report : Diagnosis or Comparison
+    thresholds : array-like, optional
+        Where to evaluate the curves.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> plot_murphy(bp.compare([1, 2], {"a": [1, 4], "b": [2, 2]}, "mae")).get_ylabel()
+    'MAE per unit'
     """
     table = report.murphy(thresholds).sort("threshold")
-    names = report.ranking if isinstance(report, Comparison) else list(report.models)
+    names = report.ranking if isinstance(report, Comparison) else list(report.forecast.predictions)
     ax, entries = axes(ax), []
     at = table["threshold"].unique().sort().to_numpy()
-    skewed = is_skewed(at[at > 0]) and report.data.relative
+    skewed = is_skewed(at[at > 0]) and report.observations.y.min() >= 0
     for position, name in enumerate(names):
         curve = table.filter(model=name)
         at, loss = curve["threshold"].to_numpy(), curve["loss"].to_numpy()

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestpoint.diagnostics.layout import shortened
+from bestpoint.evaluation.words.layout import shortened
 from bestpoint.inputs import Floats
+from bestpoint.wording import text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +18,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
 DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2.5, 1)), (0, (5, 1, 1, 1, 1, 1)))
 GREY, INK = "#9a9a9a", "#222222"
 SIZE = (7.6, 4.4)
+LETTERS_PER_INCH, MOST_PERIOD_LABELS = 12, 12
 SKEWED = 30  # the ratio of the largest values to the smallest from which a log scale reads better
 JAPANESE_FONTS = ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic")
 
@@ -65,7 +67,7 @@ def label(ax: "Axes", x: str, y: str, entries: Sequence[tuple[Any, str]] = ()) -
             ["-"] * len(names),  # Matplotlib hides a name that begins with an underscore
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=min(len(names), max(92 // (max(map(len, names)) + 6), 1)),
+            ncols=min(len(names), max(_width_in_letters(ax) // (max(map(text_width, names)) + 6), 1)),
             frameon=False,
             fontsize=9,
             handlelength=2.6,
@@ -74,6 +76,22 @@ def label(ax: "Axes", x: str, y: str, entries: Sequence[tuple[Any, str]] = ()) -
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
         literal(legend.get_texts())
+
+
+def set_period_ticks(ax: "Axes", periods: Sequence[str]) -> None:
+    """Label as many of the periods, which stand at 0, 1, 2 and so on, as there is room for."""
+    names = [shortened(period, 28) for period in periods]
+    room = int(0.75 * _width_in_letters(ax)) // (max(map(text_width, names)) + 2)
+    every = -(-len(names) // max(min(room, MOST_PERIOD_LABELS), 1))
+    ax.set_xticks(np.arange(len(names))[::every], names[::every])
+    literal(ax.get_xticklabels())
+
+
+def _width_in_letters(ax: "Axes") -> int:
+    """The width of the plot with its margins."""
+    place = ax.get_subplotspec()
+    share = len(place.colspan) / place.get_gridspec().ncols if place else ax.get_position().width
+    return int(LETTERS_PER_INCH * share * ax.figure.bbox.width / ax.figure.dpi)
 
 
 def is_skewed(values: Floats) -> bool:

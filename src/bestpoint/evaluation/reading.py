@@ -1,0 +1,43 @@
+"""Read the rows that a diagnosis or a comparison keeps."""
+
+from dataclasses import replace
+from typing import Any
+
+from bestpoint.engines import as_lazy, column_names
+from bestpoint.errors import InputError
+from bestpoint.metrics import Metric
+from bestpoint.observations import Observations, Request, read_observations
+
+MOST_ROWS = 50_000_000
+
+
+def read_rows(metric: Metric, request: Request, *, allow_gaps: bool) -> Observations:
+    """The rows as `calibrate` reads them. They are copies, since a report reads them later."""
+    rows = read_observations(metric, replace(request, data=_collect(metric, request)), allow_gaps=allow_gaps)
+    if rows.positions is not None:  # leaving rows out has copied the others
+        return rows
+    return replace(
+        rows,
+        y=rows.y.copy(),
+        predictions={name: column.copy() for name, column in rows.predictions.items()},
+        parameters={name: column.copy() for name, column in rows.parameters.items()},
+    )
+
+
+def _collect(metric: Metric, request: Request) -> Any:
+    """The columns of a lazy frame that the request names. Any other `data` is returned as it is."""
+    if (lazy := as_lazy(request.data)) is None:
+        return request.data
+    import narwhals.stable.v2 as nw
+
+    from bestpoint.engines.frames import collect
+
+    arguments = ("y_true", "y_pred", "sample_weight", "groups", "time", "issued")
+    named = [metric.columns, *(getattr(request, argument) for argument in arguments)]
+    names = dict.fromkeys(name for given in named for name in column_names(lazy, given))
+    if (count := collect(lazy.select(nw.len())).item()) > MOST_ROWS:
+        raise InputError(
+            f"A diagnosis holds its rows in memory, and {count:,} are past the limit of {MOST_ROWS:,}. "
+            "Give it a sample of the rows."
+        )
+    return collect(lazy.select(*names)).to_native()

@@ -1,0 +1,177 @@
+"""The part of a report that needs no statistics to read."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bestpoint.calibration.summary import Summary
+from bestpoint.evaluation.calibrating import Calibration
+from bestpoint.evaluation.estimates import Z
+from bestpoint.evaluation.words.layout import Grid, Section
+from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_apart, signed
+from bestpoint.evaluation.words.translations import phrases_in
+from bestpoint.observations import Observations
+from bestpoint.wording import percent
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+PERIODS_SHOWN, ITEMS_SHOWN, WORST_SHOWN, LAGS_SHOWN = 12, 5, 5, 6
+LEVEL_TOTAL = 0.0005  # a smaller bias would print as 0.0%
+MISLEADING_TOTAL = 0.05
+
+
+class FirstPage:
+    """Sections in one language. Those for which there is no table are left out."""
+
+    def __init__(self, rows: Observations, calibration: Calibration, lang: str) -> None:
+        self._rows, self._metric, self._calibration = rows, rows.metric, calibration
+        self._phrases, self._space = phrases_in(lang), " " * (lang != "ja")
+
+    def headline(self, score: float) -> Section:
+        """One score before and after, the range of the gain, and the cost to the total."""
+        calibrator = self._calibration.calibrator
+        summary = calibrator.summary if calibrator else None
+        if summary is None or summary.before is None or summary.after is None:
+            opening = self._say("unmeasured" if summary else "refused", score=self._score(score))
+            return Section("", [opening, self._extent(None)], "headline")
+        if not summary.changed:
+            opening = self._say("unchanged", score=self._score(summary.before))
+            return Section("", [opening, self._total(summary), self._extent(summary.rows)], "headline")
+        before, after = scored_apart(self._metric, summary.before, summary.after)
+        opening = self._say(
+            "lowers" if summary.after <= summary.before else "raises", before=before, after=after
+        )
+        parts = [opening, self._range(summary), self._total(summary), self._extent(summary.rows)]
+        return Section("", parts, "headline")
+
+    def periods(self, table: "DataFrame | None") -> list[Section]:
+        if table is None or len(table) < 2:
+            return []
+        names = ["actual", "forecast", *["calibrated"] * self._calibration.is_changed]
+        latest, length = table.tail(PERIODS_SHOWN), table["periods"][0]
+        cells = amounts(latest.select(names).to_numpy())
+        grid = Grid(
+            [self._say(name) for name in ("period", *names)],
+            [[period, *line] for period, line in zip(latest["period"], cells, strict=True)],
+            folded_as=self._say("latest periods"),
+        )
+        words = self._join(
+            self._say("periods caption" if length == 1 else "runs caption", periods=f"{length:,}"),
+            self._say("calibrated later") * bool(len(names) > 2 and math.isnan(table["calibrated"][0])),
+        )
+        return [Section(self._say("periods title"), [words, grid], "periods")]
+
+    def items(self, table: "DataFrame | None") -> list[Section]:
+        if table is None or len(table) < 2 or not self._calibration.is_changed:
+            return []
+        gains = table["gain"].to_numpy()
+        better, worse = np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)
+        shown = table[np.append(better[:ITEMS_SHOWN], worse[-ITEMS_SHOWN:])]
+        body = [
+            [*map(self._label, labels), self._score(before), self._score(after), signed(gain, True)]
+            for *labels, _, before, after, gain in shown.iter_rows()
+        ]
+        header = [*self._rows.groups, *map(self._say, ("before", "after", "saves"))]
+        words = self._say(
+            "items", count=f"{len(table):,}", better=f"{len(better):,}", worse=f"{len(worse):,}"
+        )
+        grid = Grid(header, body, len(self._rows.groups), bars=shown["gain"].to_list())
+        return [Section(self._say("items title"), [words, grid])]
+
+    def value_added(self, table: "DataFrame | None") -> list[Section]:
+        if table is None or table.is_empty():
+            return []
+        whole, *lags = table.partition_by("lag", maintain_order=True)
+        if len(lags) > LAGS_SHOWN:
+            lags = [lags[k] for k in np.linspace(0, len(lags) - 1, LAGS_SHOWN).round().astype(int)]
+        columns = {self._say("over naive"): whole["added_to_naive"]}
+        if len(lags) > 1:
+            columns = {self._say("all lags"): whole["added_to_naive"]}
+            columns |= {self._say("lag", lag=part["lag"][0]): part["added_to_naive"] for part in lags}
+        elif len(whole) > 2:
+            columns[self._say("over previous")] = whole["added_to_previous"]
+        names = whole["forecast"].to_list()[1:]
+        names[len(self._rows.predictions) :] = [self._say("calibrated")] * (
+            len(names) - len(self._rows.predictions)
+        )
+        gains = np.column_stack([column.to_numpy()[1:] for column in columns.values()])
+        cells = amounts(gains * (100 if self._metric.percent else 1), digits=3, sign="+")
+        body = [[name, *line] for name, line in zip(names, cells, strict=True)]
+        unit = self._say("in points") * self._metric.percent
+        words = self._say("value added", naive=self._score(whole["value"][0]), unit=unit)
+        return [
+            Section(self._say("value added title"), [words, Grid([self._say("version"), *columns], body)])
+        ]
+
+    def worst_rows(self, table: "DataFrame", shares: "DataFrame") -> list[Section]:
+        if table.is_empty():
+            return []
+        sentences = [
+            self._say(
+                "worst row" if count == 1 else "worst rows", count=f"{count:,}", share=self._share(share)
+            )
+            for count, _, share in shares.iter_rows()
+        ]
+        names = [*self._rows.groups, *[self._say("period")] * bool(self._rows.time)]
+        body = [
+            [*map(self._label, labels), *amounts(np.array([[y, p]]))[0], self._share(share)]
+            for _, y, p, share, *labels in table.head(WORST_SHOWN).iter_rows()
+        ]
+        grid = Grid([*names, *map(self._say, ("actual", "forecast", "share"))], body, len(names))
+        return [Section(self._say("worst title"), [self._join(*sentences), grid])]
+
+    def _range(self, summary: Summary) -> str:
+        gain, error = summary.gain, summary.uncertainty
+        if gain is None or error is None or not math.isfinite(error):
+            return ""
+        ends = np.array([[gain, gain - Z * error, gain + Z * error]]) * (100 if self._metric.percent else 1)
+        size, low, high = amounts(ends, digits=2 + bool(abs(ends).max() >= 10))[0]
+        if self._metric.percent:
+            size, high = (self._say("points", size=text) for text in (size, high))
+        words = self._say("range", gain=size, low=low, high=high)
+        return self._join(words, self._say("could be none") * (0 < gain < Z * error))
+
+    def _total(self, summary: Summary) -> str:
+        if summary.bias_before is None or summary.bias_after is None:
+            return ""
+        before, after = (
+            self._say(
+                "right" if abs(bias) < LEVEL_TOTAL else "high" if bias > 0 else "low",
+                share=percent(abs(bias)),
+            )
+            for bias in (summary.bias_before, summary.bias_after)
+        )
+        if not summary.changed or before == after:
+            return self._say("total", before=before)
+        misleads = abs(summary.bias_after) > max(MISLEADING_TOTAL, abs(summary.bias_before))
+        return self._join(
+            self._say("total changes", before=before, after=after), self._say("do not add") * misleads
+        )
+
+    def _extent(self, tested: int | None) -> str:
+        rows = self._rows
+        key = "all rows" if tested is None else "replayed" if rows.time else "held out"
+        reasons = ", ".join(f"{self._phrases.get(why, why)}: {count:,}" for why, count in rows.skipped.items())
+        return self._join(
+            self._say(key, rows=f"{len(rows):,}", tested=f"{tested or 0:,}"),
+            reasons and self._say("left out", reasons=reasons),
+        )
+
+    def _score(self, score: float | None) -> str:
+        if score == math.inf:
+            return self._say("undefined")
+        return ABSENT if score is None else scored(self._metric, score)
+
+    def _share(self, share: float) -> str:
+        return self._say("tiny share") if 0 < share < 0.001 else percent(share)
+
+    def _label(self, text: str | None) -> str:
+        return self._say("blank") if text is None else text
+
+    def _say(self, key: str, **figures: object) -> str:
+        return self._phrases[key].format(metric=self._metric.label, **figures)
+
+    def _join(self, *sentences: str) -> str:
+        return self._space.join(filter(None, sentences))
