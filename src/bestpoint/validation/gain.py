@@ -1,6 +1,7 @@
 """The standard error of a mean over rows, and the one test of whether a gain is real."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +56,11 @@ class Uncertainty:
     ) -> None:
         self._weights = np.ones(len(outcomes)) if weights is None else weights
         self._slices, self._count = slices, count
-        self._outcomes, *self._groups = (_Units(codes, slices, count) for codes in (outcomes, *groups))
-        self._stretches = None if stretches is None else _Units(stretches, slices, count)
+        self._weight = _sum_by(slices, self._weights, count)
+        self._outcomes, *self._groups = (
+            _Units(codes, slices, count, self._weights) for codes in (outcomes, *groups)
+        )
+        self._stretches = None if stretches is None else _Units(stretches, slices, count, self._weights)
 
     @np.errstate(all="ignore")
     def measure(self, values: Floats, exposure: Floats | None = None) -> MeanWithError:
@@ -66,14 +70,12 @@ class Uncertainty:
         time had more exposure than another is then not counted as noise.
         """
         unit = max(values.max(), -values.min()) or 1.0
-        weighted, weights = values / unit * self._weights, self._weights
-        sums, weight = (self._sums(column) for column in (weighted, weights))
-        errors = [np.nan_to_num(self._outcomes.error(weighted, weights), nan=np.inf)]
-        errors += [units.error(weighted, weights) for units in self._groups]
+        weighted, weight = values / unit * self._weights, self._weight
+        sums = _sum_by(self._slices, weighted, self._count)
+        errors = [np.nan_to_num(self._outcomes.error(weighted), nan=np.inf)]
+        errors += [units.error(weighted) for units in self._groups]
         if self._stretches is not None:
-            errors.append(
-                self._stretches.error(weighted, weights if exposure is None else weights * exposure)
-            )
+            errors.append(self._stretches.error(weighted, exposure))
         return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
 
     @np.errstate(all="ignore")
@@ -86,31 +88,40 @@ class Uncertainty:
         is_rounding = abs(size) <= ROUNDING * abs(before @ self._weights / self._weights.sum())
         return Gain(0.0, 0.0) if is_rounding else Gain(float(size), float(error))
 
-    def _sums(self, values: Floats) -> Floats:
-        if self._slices is None:
-            return values.sum(keepdims=True)  # type: ignore[no-any-return]
-        return np.bincount(self._slices, values, self._count)  # type: ignore[return-value]
-
 
 class _Units:
     """Rows in units that are independent of each other, within each slice."""
 
-    def __init__(self, codes: Ints, slices: Ints | None, count: int) -> None:
+    def __init__(self, codes: Ints, slices: Ints | None, count: int, weights: Floats) -> None:
         width = int(codes.max()) + 1
         self._units, keys = dense(codes if slices is None else slices * width + codes)
-        self._owners, self._count = keys // width, count
+        self._owners, self._count, self._weights = keys // width, count, weights
 
-    def error(self, values: Floats, sizes: Floats) -> Floats:
-        """The error of each slice's total, if `values` go with `sizes`. NaN for a single unit."""
+    def error(self, values: Floats, exposure: Floats | None = None) -> Floats:
+        """The error of each slice's total, if `values` go with weight times exposure. NaN for one unit."""
+        shares, factor = self._by_weight if exposure is None else self._shares(self._weights * exposure)
+        totals = _sum_by(self._units, values, len(shares))
+        left_out = (totals - shares * self._by_slice(totals)[self._owners]) / (1 - shares)
+        return factor * np.sqrt(np.nan_to_num(self._by_slice(left_out**2), nan=np.inf))
 
-        def by_slice(of_units: Floats) -> Floats:
-            return np.bincount(self._owners, of_units, self._count)  # type: ignore[return-value]
+    @cached_property
+    def _by_weight(self) -> tuple[Floats, Floats]:
+        return self._shares(self._weights)
 
-        totals, shares = np.bincount(self._units, values), np.bincount(self._units, sizes)
-        shares = shares / by_slice(shares)[self._owners]  # type: ignore[arg-type]
-        left_out = (totals - shares * by_slice(totals)[self._owners]) / (1 - shares)
-        units = by_slice(shares > 0)  # type: ignore[arg-type]
-        freedom = np.maximum(1 / by_slice(shares**2) - 1, 1)
+    def _shares(self, sizes: Floats) -> tuple[Floats, Floats]:
+        """Each unit's share of its slice; and for each slice, what its jackknife's root is multiplied by."""
+        shares = _sum_by(self._units, sizes, len(self._owners))
+        shares /= self._by_slice(shares)[self._owners]
+        units = self._by_slice(np.sign(shares))
+        freedom = np.maximum(1 / self._by_slice(shares**2) - 1, 1)
         widening = 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3  # Student's t over the normal's
-        variance = np.nan_to_num(by_slice(left_out**2), nan=np.inf) * (units - 1) / units
-        return np.where(units > 1, widening * np.sqrt(variance), np.nan)
+        return shares, np.where(units > 1, widening * np.sqrt((units - 1) / units), np.nan)
+
+    def _by_slice(self, of_units: Floats) -> Floats:
+        return _sum_by(self._owners, of_units, self._count)
+
+
+def _sum_by(codes: Ints | None, values: Floats, count: int) -> Floats:
+    if codes is None or count == 1:
+        return values.sum(keepdims=True)  # type: ignore[no-any-return]
+    return np.bincount(codes, values, count)  # type: ignore[return-value]

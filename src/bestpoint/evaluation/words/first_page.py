@@ -35,15 +35,15 @@ class FirstPage:
         summary = calibrator.summary if calibrator else None
         if summary is None or summary.before is None or summary.after is None:
             opening = self._say("unmeasured" if summary else "refused", score=self._score(score))
-            return Section("", [opening, self._extent(None)], "headline")
+            return Section("", [opening, *self._extent(None)], "headline")
         if not summary.changed:
             opening = self._say("unchanged", score=self._score(summary.before))
-            return Section("", [opening, self._total(summary), self._extent(summary.rows)], "headline")
+            return Section("", [opening, self._total(summary), *self._extent(summary.rows)], "headline")
         before, after = scored_apart(self._metric, summary.before, summary.after)
         opening = self._say(
             "lowers" if summary.after <= summary.before else "raises", before=before, after=after
         )
-        parts = [opening, self._range(summary), self._total(summary), self._extent(summary.rows)]
+        parts = [opening, self._range(summary), self._total(summary), *self._extent(summary.rows)]
         return Section("", parts, "headline")
 
     def periods(self, table: "DataFrame | None") -> list[Section]:
@@ -150,14 +150,16 @@ class FirstPage:
             self._say("total changes", before=before, after=after), self._say("do not add") * misleads
         )
 
-    def _extent(self, tested: int | None) -> str:
+    def _extent(self, tested: int | None) -> list[str]:
         rows = self._rows
         key = "all rows" if tested is None else "replayed" if rows.time else "held out"
-        reasons = ", ".join(f"{self._phrases.get(why, why)}: {count:,}" for why, count in rows.skipped.items())
-        return self._join(
+        reasons = ", ".join(
+            f"{self._phrases.get(why, why)}: {count:,}" for why, count in rows.skipped.items()
+        )
+        return [
             self._say(key, rows=f"{len(rows):,}", tested=f"{tested or 0:,}"),
             reasons and self._say("left out", reasons=reasons),
-        )
+        ]
 
     def _score(self, score: float | None) -> str:
         if score == math.inf:
