@@ -2,16 +2,20 @@
 
 import itertools
 import math
+import pickle
 from datetime import UTC, date, datetime, timedelta
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 import pytest
 
+from bestpoint.engines.frames import Computed, derive
 from bestpoint.errors import StorageError
-from bestpoint.formula import Program, node, variable
+from bestpoint.formula import Program, node, variable, where
 from bestpoint.formula.dialects import DIALECTS
 from bestpoint.formula.sql import to_sql
+from bestpoint.formula.sql_labels import ColumnType
 from bestpoint.formula.tables import Interp, Lookup
 from bestpoint.formula.tree import ARITY, as_number
 from bestpoint.inputs import labels
@@ -45,6 +49,48 @@ def test_curves(run, points):
     np.testing.assert_allclose(
         run(curve.of(a), pl.DataFrame({"a": x})), np.interp(x, curve.xs, curve.ys), atol=1e-13
     )
+
+
+@pytest.mark.parametrize("points", [3, 500])
+def test_curves_by_index(run, points):
+    curve = Interp(np.arange(points), np.random.default_rng(0).normal(size=points))
+    x = np.array([-np.inf, -1, 0, 1, 1.25, points - 1.5, points - 1, points + 7, np.inf])
+    expected = np.interp(x, curve.xs, curve.ys)
+    np.testing.assert_allclose(curve(x), expected, atol=1e-13)
+    np.testing.assert_allclose(run(curve.of(a), pl.DataFrame({"a": x})), expected, atol=1e-13)
+
+
+def tangled(levels):
+    """Each level reads the last two several times, so that writing it out would take 3**levels terms."""
+    curve = Interp(np.linspace(-2, 2, 9), np.cos(np.arange(9)))
+    before, last = variable("shared_1"), where(abs(a) <= 1e308, a, 0.5)
+    for _ in range(levels):
+        before, last = last, 0.2 * curve.of(last) + last / (2 + abs(before)) + 0.1 * node("log1p", abs(last))
+    return last
+
+
+TANGLED_ROWS = pl.DataFrame({"a": [None, math.nan, -3.0, 0.0, 0.7], "shared_1": [1.0, 2, 3, 4, 5]})
+
+
+def test_shared_branches_are_written_once(run):
+    expr = tangled(39)
+    expected = Program(expr)(**{column.name: column.to_numpy() for column in TANGLED_ROWS})
+    np.testing.assert_allclose(run(expr, TANGLED_ROWS), expected, rtol=1e-12)
+
+
+def test_engines_compute_deep_formulas(lazy):
+    expr = pickle.loads(pickle.dumps(tangled(120)))
+    expected = Program(expr)(**{column.name: column.to_numpy() for column in TANGLED_ROWS})
+    found = derive(nw.from_native(lazy.load(TANGLED_ROWS)), {}, {"value": Computed.of(expr)})
+    np.testing.assert_allclose(lazy.fetch(found.to_native())["value"], expected, rtol=1e-12)
+
+
+def test_a_date_is_read_as_days(database):
+    dialect, execute = database
+    text = to_sql(a + 1, DIALECTS[dialect], {"a": ColumnType("date")})
+    assert execute(text, pl.DataFrame({"a": [date(1970, 1, 3), None]})) == [3, None]
+    assert execute(text, pl.DataFrame({"a": [datetime(1970, 1, 3, 12)]})) == [3.5]
+    assert execute(text, pl.DataFrame({"a": [datetime(1970, 1, 3, 12, tzinfo=UTC)]})) == [3.5]
 
 
 AWKWARD = [
@@ -113,10 +159,7 @@ def test_lookups_near_the_limit_still_run(database, run):
 
 
 def test_what_sql_cannot_hold():
-    doubling = a
-    for _ in range(40):
-        doubling = node("log", doubling)
     with pytest.raises(StorageError, match="would run past"):
-        to_sql(doubling, DIALECTS["duckdb"])
+        to_sql(Lookup([["x" * 2_000_000]], ["text"], [1.0]).of(a), DIALECTS["spark"])
     with pytest.raises(StorageError, match="cannot name the column"):
         to_sql(variable("${env:HOME}"), DIALECTS["spark"])

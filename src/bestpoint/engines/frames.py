@@ -11,11 +11,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.errors import InputError, StorageError
-from bestpoint.formula import Expr, Program, fold, variable
-from bestpoint.formula.dialects import SPARK, STANDARD, Dialect
+from bestpoint.formula import Expr, Program
+from bestpoint.formula.dialects import DUCKDB, SPARK, Dialect
 from bestpoint.formula.sql import to_sql
 from bestpoint.formula.sql_labels import ColumnType
-from bestpoint.formula.tables import TABLES, known_labels
+from bestpoint.formula.tables import known_labels
 from bestpoint.formula.tree import variables
 from bestpoint.inputs import Floats, Ints, Labels, floats, labels
 from bestpoint.parallel import blocks
@@ -117,22 +117,9 @@ def _on_dask(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any:
 
 
 def _on_duckdb(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
-    """Each fitted table first becomes a column, since the next may read it hundreds of times."""
-    relation, types = frame.to_native(), _column_types(frame, computed)
-
-    def stage(branch: Expr, args: list[Expr]) -> Expr:
-        nonlocal relation
-        rebuilt = Expr(branch.op, tuple(args), branch.value)
-        if branch.op not in TABLES:
-            return rebuilt
-        name = nw.generate_temporary_column_name(8, relation.columns)
-        relation = relation.project(
-            f"*, {to_sql(rebuilt, STANDARD, types, trees=True)} AS {STANDARD.name(name)}"
-        )
-        return variable(name)
-
-    formulas = {name: fold(column.formula, stage) for name, column in computed.items()}
-    return wrap(relation.project(", ".join(_items(kept, formulas, STANDARD, types))))
+    formulas = {name: column.formula for name, column in computed.items()}
+    items = _items(kept, formulas, DUCKDB, _column_types(frame, computed))
+    return wrap(frame.to_native().project(", ".join(items)))
 
 
 def _on_spark(frame: Lazy, kept: Names, computed: Mapping[str, Computed]) -> Lazy:
@@ -161,7 +148,9 @@ def _items(
     kept: Names, formulas: Mapping[str, Expr], dialect: Dialect, types: Mapping[str, ColumnType]
 ) -> list[str]:
     columns = {new: dialect.name(old) for new, old in kept.items()}
-    columns |= {name: to_sql(formula, dialect, types) for name, formula in formulas.items()}
+    columns |= {
+        name: to_sql(formula, dialect, types, trees=dialect is DUCKDB) for name, formula in formulas.items()
+    }
     return [f"{text} AS {dialect.name(name)}" for name, text in columns.items()]
 
 

@@ -2,11 +2,24 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from bestpoint.errors import StorageError
+
+
+class Steps(NamedTuple):
+    """Templates by which one expression computes a value once and reads it many times.
+
+    Each step turns a record into the next, and reads the fields of the one before under the name `record`.
+    """
+
+    start: str
+    field: str
+    step: str
+    finish: str
+    most: int
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,8 @@ class Dialect:
     microseconds: str  # since 1970
     zoned: str
     unsafe: str  # characters whose meaning in a literal hangs on a server's settings
+    element: str  # of a list of numbers, from 1 up
+    steps: Steps
     longest: int  # characters in an expression, past which planning it takes minutes
 
     def name(self, name: str) -> str:
@@ -57,15 +72,34 @@ class Dialect:
         return "INTERVAL '" + " ".join(f"{sign}{count} {unit}" for unit, count in parts.items()) + "'"
 
 
-STANDARD = Dialect(
+DUCKDB = Dialect(
     quote='"',
     double="DOUBLE PRECISION",
     as_text='CAST({} AS VARCHAR) COLLATE "C"',
-    is_text="CAST(pg_typeof({}) AS VARCHAR) IN ('varchar', 'text', 'character varying')",
+    is_text="CAST(PG_TYPEOF({}) AS VARCHAR) IN ('varchar', 'text', 'character varying')",
     microseconds="EPOCH_US({})",
     zoned="TIMESTAMPTZ",
     unsafe="\\",
+    element="(ARRAY[{items}])[{at}]",
+    steps=Steps(  # a subquery would become a join, which reorders the rows
+        start="[0]",
+        field="'{name}': {value}",
+        step="LIST_TRANSFORM({before}, LAMBDA {record}: {{{fields}}})",
+        finish="LIST_TRANSFORM({before}, LAMBDA {record}: {value})[1]",
+        most=250,
+    ),
     longest=12_000_000,
+)
+POSTGRESQL = replace(
+    DUCKDB,
+    microseconds="(CAST(EXTRACT(EPOCH FROM {}) * 1000000 AS DOUBLE PRECISION))",
+    steps=Steps(
+        start="(SELECT)",
+        field="{value} AS {name}",
+        step="(SELECT {fields} FROM {before} AS {record} OFFSET 0)",  # the offset keeps it from being inlined
+        finish="(SELECT {value} FROM {before} AS {record})",
+        most=250,
+    ),
 )
 SPARK = Dialect(
     quote="`",
@@ -75,6 +109,14 @@ SPARK = Dialect(
     microseconds="UNIX_MICROS(CAST({} AS TIMESTAMP))",
     zoned="TIMESTAMP",
     unsafe="\\'$",
+    element="ELEMENT_AT(ARRAY({items}), {at})",
+    steps=Steps(
+        start="ARRAY(0)",
+        field="'{name}', {value}",
+        step="TRANSFORM({before}, {record} -> NAMED_STRUCT({fields}))",
+        finish="TRANSFORM({before}, {record} -> {value})[0]",
+        most=40,  # its analyser takes a round or two for each, and stops after a hundred
+    ),
     longest=1_500_000,
 )
-DIALECTS = {"duckdb": STANDARD, "postgresql": STANDARD, "postgres": STANDARD, "spark": SPARK}
+DIALECTS = {"duckdb": DUCKDB, "postgresql": POSTGRESQL, "postgres": POSTGRESQL, "spark": SPARK}

@@ -1,16 +1,23 @@
 """Read a formula as one SQL expression that has NumPy's values, infinities and NaN included."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from bestpoint.errors import StorageError
 from bestpoint.formula.dialects import Dialect
 from bestpoint.formula.sql_labels import ColumnType, Comparison, compare_labels
+from bestpoint.formula.sql_steps import Chain
 from bestpoint.formula.tables import Forest, Interp, Lookup
-from bestpoint.formula.tree import COMPARISONS, Expr, fold
+from bestpoint.formula.tree import COMPARISONS, Expr, fold, variables
 
 KEYS_IN_A_ROW = 16  # more are halved first, so that a row's cost grows with the logarithm of their count
+MOST_REPEATED = 4000  # characters; a branch whose copies would take more is computed once, in a step
+SHORTEST_STEP = 80  # characters; less is as quickly computed again
+DEEPEST = 60  # levels in one step, since parsers limit depth
 
 TEMPLATES = {
     "negative": "(-{0})",
@@ -57,6 +64,8 @@ class Term(NamedTuple):
     text: str
     can_be_nan: bool
     least: float
+    depth: int
+    fields: frozenset[int]  # those of the chain that the text reads
 
 
 def to_sql(
@@ -64,9 +73,9 @@ def to_sql(
 ) -> str:
     """`expr` over the columns that its variables name. `types` tells what the columns hold, if known.
 
-    `trees` is for DuckDB, and for a forest whose arguments are plain columns: it repeats them at every split.
+    `trees` allows forests, which only DuckDB plans in good time.
     """
-    known = types or {}
+    known, copies, chain = types or {}, _count_copies(expr), Chain(dialect, variables(expr))
     constants = {"nan": dialect.number(math.nan), "inf": dialect.number(math.inf)}
 
     def spell(branch: Expr, args: list[Term]) -> str:
@@ -98,9 +107,35 @@ def to_sql(
         text = spell(branch, args)
         _require_room(len(text), dialect)
         partial = branch.op in PARTIAL and not (branch.op in POSITIVE_TEMPLATES and args[-1].least > 0)
-        return Term(text, partial or any(arg.can_be_nan for arg in args), _least(branch, args))
+        depth = 1 + max((arg.depth for arg in args), default=0)
+        fields = frozenset[int]().union(*(arg.fields for arg in args))
+        is_costly = len(text) > SHORTEST_STEP and len(text) * (copies[id(branch)] - 1) > MOST_REPEATED
+        if branch.args and (is_costly or depth > DEEPEST):
+            field = chain.add(text, fields)
+            text, depth, fields = chain.reference(field), 1, frozenset([field])
+        return Term(text, partial or any(arg.can_be_nan for arg in args), _least(branch, args), depth, fields)
 
-    return fold(expr, read).text
+    result = fold(expr, read)
+    text = chain.finish(result.text, result.fields)
+    _require_room(len(text), dialect)
+    return text
+
+
+def _count_copies(expr: Expr) -> Counter[int]:
+    """About how often the nodes that read each branch write it out, by the branch's id."""
+    copies: Counter[int] = Counter()
+
+    def read(branch: Expr, _: list[None]) -> None:
+        for index, arg in enumerate(branch.args):
+            if branch.op in TEMPLATES:
+                copies[id(arg)] += TEMPLATES[branch.op].count(f"{{{index}}}")
+            elif branch.op == "interp":
+                copies[id(arg)] += 2 * len(branch.value.xs)
+            elif branch.op == "forest":
+                copies[id(arg)] += len(branch.value.values)
+
+    fold(expr, read)
+    return copies
 
 
 def _least(branch: Expr, args: list[Term]) -> float:
@@ -134,6 +169,8 @@ def _bisect(x: str, bounds: Sequence[str], outcomes: Sequence[str]) -> str:
 
 
 def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
+    if curve.is_indexed and len(curve.xs) > KEYS_IN_A_ROW:
+        return _interp_by_index(curve, x, dialect)
     _require_room(len(curve.xs) * len(x), dialect)
     xs, ys = ([dialect.number(value) for value in column] for column in (curve.xs, curve.ys))
     rises, runs = curve.ys[1:] - curve.ys[:-1], curve.xs[1:] - curve.xs[:-1]
@@ -142,6 +179,16 @@ def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
         for start, y, rise, run in zip(xs, ys, rises, runs, strict=False)
     ]
     return _bisect(x, xs, [ys[0], *lines, ys[-1]])
+
+
+def _interp_by_index(curve: Interp, x: str, dialect: Dialect) -> str:
+    inside = f"LEAST(GREATEST({x}, 0), {len(curve.xs) - 1})"
+    at = f"CAST(FLOOR({inside}) AS INTEGER) + 1"
+    y, rise = (
+        dialect.element.format(items=", ".join(map(dialect.number, column.tolist())), at=at)
+        for column in (curve.ys, np.diff(curve.ys, append=curve.ys[-1]))
+    )
+    return f"({y} + ({inside} - FLOOR({inside})) * {rise})"
 
 
 def _lookup(table: Lookup, names: list[str], types: Mapping[str, ColumnType], dialect: Dialect) -> str:

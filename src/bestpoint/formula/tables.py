@@ -56,9 +56,16 @@ class Interp:
     def _steps(self) -> tuple[Floats, Floats]:
         return np.append(self.xs[1:] - self.xs[:-1], 1), np.append(self.ys[1:] - self.ys[:-1], 0)
 
+    @cached_property
+    def is_indexed(self) -> bool:
+        """Whether xs is 0, 1, 2 and so on, so that a row's segment needs no search."""
+        return np.array_equal(self.xs, np.arange(len(self.xs)))
+
     @np.errstate(all="ignore")
     def _segments(self, x: Floats) -> Ints:
         """The last point at or before each x. Among many rows, an even grid spares most binary searches."""
+        if self.is_indexed:
+            return np.fmax(x, 0).astype(np.intp)
         if np.size(x) < GRID or len(self.xs) == 1:
             return self.xs.searchsorted(x, side="right") - 1
         density = (GRID - 1) / (self.xs[-1] - self.xs[0])

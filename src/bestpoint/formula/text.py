@@ -9,6 +9,7 @@ from bestpoint.errors import MetricError
 from bestpoint.formula.tree import C, Expr, Y, const, fold, node, variable
 
 MAX_LENGTH = 2000
+MAX_SPELLED_LENGTH = 1_000_000
 COLUMN = "number:"  # starts the name of a variable that stands for a column of numbers
 TOKEN = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|\^|\w+""")
 NAMES = dict.fromkeys(["y", "y_true", "actual"], Y) | dict.fromkeys(
@@ -110,15 +111,16 @@ def spell(expr: Expr, digits: int = 17) -> str:
     def read(branch: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
         def operand(index: int, binding: int) -> str:
             text, own = args[index]
+            if len(text) > MAX_SPELLED_LENGTH:  # shared branches can double it at each level
+                raise MetricError(f"The formula is past the limit of {MAX_SPELLED_LENGTH:,} characters.")
             return text if own >= binding else f"({text})"
 
         if branch.op == "variable":
             name = branch.value
             return quote(name.removeprefix(COLUMN)) if name.startswith(COLUMN) else name, ATOM
         if branch.op == "const":
-            return repr(float(f"{branch.value:.{digits}g}")).removesuffix(
-                ".0"
-            ), SIGN if branch.value < 0 else ATOM
+            rounded = float(f"{branch.value:.{digits}g}")
+            return repr(rounded).removesuffix(".0"), SIGN if rounded < 0 else ATOM
         if branch.op == "negative":
             return "-" + operand(0, SIGN + 1), SIGN
         if branch.op == "where" and [text for text, _ in args[1:]] == ["1", "0"]:
@@ -127,9 +129,9 @@ def spell(expr: Expr, digits: int = 17) -> str:
             return operand(1, 1) + SYMBOLS[branch.op][0].replace("<", ">") + args[0][0], 0
         if branch.op in SYMBOLS:
             symbol, binding = SYMBOLS[branch.op]
-            return operand(0, binding + (branch.op == "power" or binding == 0)) + symbol + operand(
-                1, binding + 1
-            ), binding
-        return f"{short_names.get(branch.op, branch.op)}({', '.join(text for text, _ in args)})", ATOM
+            left = operand(0, binding + (branch.op == "power" or binding == 0))
+            return left + symbol + operand(1, binding + 1), binding
+        listed = ", ".join(operand(index, 0) for index in range(len(args)))
+        return f"{short_names.get(branch.op, branch.op)}({listed})", ATOM
 
     return fold(expr, read)[0]

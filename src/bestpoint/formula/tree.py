@@ -8,8 +8,7 @@ import numpy as np
 
 from bestpoint.errors import MetricError
 
-MAX_DEPTH = 120
-MAX_SIZE = 200_000  # nodes once shared branches are written out, as SQL must
+MAX_DEPTH = 1000
 
 # The elementwise operations carry NumPy's names.
 UNARY = ("negative", "absolute", "sign", "floor", "sqrt", "exp", "expm1", "log", "log1p", "tanh")
@@ -35,14 +34,24 @@ class Expr:
     tables of `formula.tables`: interp, lookup and forest.
     """
 
-    __slots__ = ("args", "depth", "op", "size", "value")
+    __slots__ = ("args", "depth", "op", "value")
 
     def __init__(self, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> None:
         self.op, self.args, self.value = op, args, value
         self.depth: int = 1 + max((arg.depth for arg in args), default=0)
-        self.size: int = 1 + sum(arg.size for arg in args)
-        if self.depth > MAX_DEPTH or self.size > MAX_SIZE:
-            raise MetricError(f"The formula is past the limit of {MAX_DEPTH} levels or {MAX_SIZE:,} terms.")
+        if self.depth > MAX_DEPTH:
+            raise MetricError(f"The formula is past the limit of {MAX_DEPTH:,} levels.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A flat list of nodes, since pickle would recurse once for each level."""
+        nodes: list[tuple[str, list[int], Any]] = []
+
+        def read(branch: Expr, args: list[int]) -> int:
+            nodes.append((branch.op, args, branch.value))
+            return len(nodes) - 1
+
+        fold(self, read)
+        return _from_nodes, (nodes,)
 
     @property
     def is_condition(self) -> bool:
@@ -82,6 +91,13 @@ class Expr:
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
         return NotImplemented if options else node(function.__name__, *args)
+
+
+def _from_nodes(nodes: list[tuple[str, list[int], Any]]) -> Expr:
+    built: list[Expr] = []
+    for op, args, value in nodes:
+        built.append(Expr(op, tuple(built[arg] for arg in args), value))
+    return built[-1]
 
 
 def variable(name: str) -> Expr:
@@ -132,13 +148,14 @@ def where(condition: Expr, then: Expr | float, otherwise: Expr | float) -> Expr:
 def fold(expr: Expr, read: Callable[[Expr, list[T]], T]) -> T:
     """Read a tree from its leaves up, each shared branch once. `read` also gets the arguments' results."""
     done: dict[int, T] = {}
-
-    def visit(branch: Expr) -> T:
-        if id(branch) not in done:
-            done[id(branch)] = read(branch, [visit(arg) for arg in branch.args])
-        return done[id(branch)]
-
-    return visit(expr)
+    pending = [expr]
+    while pending:
+        branch = pending.pop()
+        if unread := [arg for arg in reversed(branch.args) if id(arg) not in done]:
+            pending += [branch, *unread]
+        elif id(branch) not in done:
+            done[id(branch)] = read(branch, [done[id(arg)] for arg in branch.args])
+    return done[id(expr)]
 
 
 def substitute(expr: Expr, **replacements: Expr) -> Expr:

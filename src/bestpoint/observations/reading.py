@@ -14,8 +14,10 @@ from bestpoint.inputs import (
     Mask,
     Policy,
     Times,
+    feature_kind,
     floats,
     labels,
+    read_feature,
     read_times,
     require_aligned,
     select,
@@ -24,7 +26,6 @@ from bestpoint.inputs import (
 from bestpoint.inputs.screening import LIGHTEST, is_clean, screen
 from bestpoint.metrics import Metric
 from bestpoint.metrics.rows import column_rules, select_columns
-from bestpoint.observations.features import feature_column
 from bestpoint.observations.table import Observations
 
 MOST_MODELS = 100
@@ -87,7 +88,10 @@ def read_observations(metric: Metric, request: Request, *, allow_gaps: bool = Fa
         {name: numbers[name][kept] for name in models},
         None if weights is None else np.maximum(weights / weights.max(), LIGHTEST),
         {name: labels(column, name)[kept] for name, column in groups.items()},
-        {name: feature_column(column, name)[kept] for name, column in features.items()},
+        {
+            name: read_feature(column, name, feature_kind(column, name))[kept]
+            for name, column in features.items()
+        },
         {COLUMN + name: numbers[name][kept] for name in parameters},
         time,
         issued,
