@@ -73,7 +73,7 @@ TANGLED_ROWS = pl.DataFrame({"a": [None, math.nan, -3.0, 0.0, 0.7], "shared_1": 
 
 
 def test_shared_branches_are_written_once(run):
-    expr = tangled(39)
+    expr = tangled(30)
     expected = Program(expr)(**{column.name: column.to_numpy() for column in TANGLED_ROWS})
     np.testing.assert_allclose(run(expr, TANGLED_ROWS), expected, rtol=1e-12)
 

@@ -115,7 +115,7 @@ SPARK = Dialect(
         field="'{name}', {value}",
         step="TRANSFORM({before}, {record} -> NAMED_STRUCT({fields}))",
         finish="TRANSFORM({before}, {record} -> {value})[0]",
-        most=40,  # its analyser takes a round or two for each, and stops after a hundred
+        most=30,  # its analyser takes three rounds for each, and stops after a hundred
     ),
     longest=1_500_000,
 )

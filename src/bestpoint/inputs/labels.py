@@ -115,7 +115,8 @@ def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:
     if hasattr(column, "factorize"):
         codes, distinct = column.factorize(use_na_sentinel=False)
         return codes, distinct.tolist()
-    if hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
+    is_arrow = hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__")
+    if is_arrow and not hasattr(column, "dims"):  # xarray exports a table, with its coordinates
         import polars as pl
 
         series = column if isinstance(column, pl.Series) else pl.Series(column)
