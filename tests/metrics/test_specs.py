@@ -106,7 +106,7 @@ def test_a_loss_with_no_minimum_is_refused():
         ("y * 2", "both"),
         ("y.real - c", "not arithmetic"),
         ("open(y, c)", "not a known operation"),
-        (lambda y, c: sum([c] * 2000, y), "limit of 1,000 levels"),
+        ("y-c" + "+c" * 998, "Cannot read"),
         ("y-c" + "+c" * 5000, "2,000 characters"),
         (lambda y, c: np.mean(abs(y - c)), "one value for each row"),
         (lambda y, c: abs(y - c) / np.mean(y), "that row alone"),

@@ -89,9 +89,14 @@ def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any
         if formula.op == "variable":
             return columns[formula.value].cast(pl.Float64)
         decimals = {name for name in names if schema[name].is_decimal()} - known_labels(formula).keys()
-        return pl.map_batches(
-            [columns[name].cast(pl.Float64) if name in decimals else columns[name] for name in names],
-            lambda batch: pl.Series(function(dict(zip(names, batch, strict=True))), nan_to_null=True),
+        inputs = [
+            (columns[name].cast(pl.Float64) if name in decimals else columns[name]).alias(f"input{position}")
+            for position, name in enumerate(names)
+        ]
+        return pl.struct(inputs).map_batches(
+            lambda batch: pl.Series(
+                function(dict(zip(names, batch.struct.unnest(), strict=True))), nan_to_null=True
+            ),
             return_dtype=pl.Float64,
             is_elementwise=True,
         )

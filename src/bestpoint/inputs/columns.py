@@ -79,6 +79,8 @@ def require_aligned(columns: Mapping[str, Any]) -> None:
         if len(columns[name]) != len(columns[first]):
             sizes = f"{first} has {len(columns[first]):,} rows but {name} has {len(columns[name]):,}"
             raise InputError(f"{sizes}. Give one value for each row.")
+    if all(type(column) is np.ndarray for column in columns.values()):
+        return
     arrays = {name: column for name, column in columns.items() if _is_instance(column, "xarray", "DataArray")}
     _require_same_coordinates(arrays)
     indexes = {name: index for name, column in columns.items() if (index := _row_index(column)) is not None}
