@@ -176,7 +176,7 @@ def test_a_hubs_folder_keeps_its_models_apart(run, given):
     write("About the models.", name="hub/model-output/README.md")
     Path("hub/model-output/team-b").mkdir()
     other = {"value": [100, 300], "output_type_id": [1, 2], "output_type": "sample", "location": "01"}
-    pl.DataFrame(other).write_parquet("hub/model-output/team-b/2026-01-03-team-b.parquet")
+    pl.DataFrame(other).write_parquet("hub/model-output/team-b/2026_1_flu-team-b.gz.parquet")
     assert rows(run, "-m mse", given) == [("team-a", "01", 2), ("team-b", "01", 200)]
     write(header, "01,sample,1,4", "01,sample,2,0", name="hub/model-output/team-c/2026-01-03-team-c.csv")
     error = run(f"optimum {given} -m mape").err

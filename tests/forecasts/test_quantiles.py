@@ -142,6 +142,12 @@ def test_any_counts_have_a_whole_optimum(row, spec, interpolation):
     assert point == round(point) >= 0
 
 
+@pytest.mark.parametrize("top", [1e-25, 3])
+def test_counts_that_are_nearly_always_zero(top):
+    forecast = bp.Quantiles([0] * 8 + [top], DECILES, interpolation="linear")
+    assert bp.optimum(forecast, "mae", integer=True) == 0
+
+
 def test_counts_that_leave_next_to_nothing_above_the_atoms():
     tops = np.linspace(3.1, 3.5, 200)
     rows = np.column_stack([np.tile([1, 1, 1, 2, 2, 2, 3, 3], (200, 1)), tops])

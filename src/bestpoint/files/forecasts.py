@@ -218,9 +218,10 @@ def _read_hub(folder: Path, wanted: Sequence[Wanted], options: ReadOptions) -> T
 
 def _model_of(path: Path) -> str | None:
     """A hub calls a file ROUND-MODEL, where the round is usually a date, and its folder MODEL."""
-    if path.stem.endswith(f"-{path.parent.name}"):
+    stem = re.sub(r"\.(?:snappy|gzip|gz|brotli|zstd|lz4|lzo|bz2)$", "", path.stem)
+    if stem.endswith(f"-{path.parent.name}"):
         return path.parent.name
-    match = re.fullmatch(r"\d{4}-\d\d-\d\d-(.*[^\W\d].*)", path.stem)
+    match = re.fullmatch(r"\d{4}-\d\d-\d\d-(.*[^\W\d].*)", stem)
     return match[1] if match else None
 
 

@@ -113,7 +113,8 @@ class Continuous(Law):
         """The width of each law, and the room below `start` within which its optimum must lie."""
         lowest = np.where((self.marks[0] >= 0) & (start > 0), 0, self.task.metric.predictions.edge)
         lower, upper = self.marks[[len(self.marks) // 3, 2 * len(self.marks) // 3]]
-        return np.where(upper > lower, upper - lower, abs(upper) + abs(start)), start - lowest
+        widths = [upper - lower, abs(upper) + abs(start), abs(self.marks).max(axis=0)]  # an atom has no width
+        return np.select([width > 0 for width in widths], widths, 1.0), start - lowest
 
     def _kinks(self, c: Floats, rows: Ints) -> Floats:
         """The outcomes at which the loss is known not to be smooth. The quadrature finds any others."""

@@ -199,7 +199,7 @@ class ProbitLog(Probit):
         which is negative from the upper end. Mills' ratio keeps steep pieces from overflowing.
         """
         bounds = np.maximum(np.r_[-BEYOND, self.knots, BEYOND][:, None], self._cuts[-1])
-        centre = beta * self.slopes
+        centre = beta * self.slopes + 0.0  # never -0, whose sign would put a flat piece on the wrong side
         offset = (
             beta * (self.heights - self.heights[-1])[self.anchors] - centre * self.knots[self.anchors, None]
         )

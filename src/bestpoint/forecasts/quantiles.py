@@ -17,6 +17,7 @@ from bestpoint.parallel import BLOCK, blocks
 from bestpoint.wording import counted
 
 INTERPOLATIONS = ("probit-log", "linear")
+FEWEST_IN_BATCH = 8192  # forecasts; a batch is split by the number of zeros, and tiny parts are slow
 
 
 def as_levels(levels: Any, name: str) -> Floats:
@@ -75,7 +76,11 @@ class Quantiles(Forecast):
     def batches(self, task: Task) -> list[slice]:
         if task.integer or not is_clean(self._rows, Domain.POSITIVE):
             self.check(task)
-        return blocks(self.size, size=max(1, BLOCK // 2 // len(self.levels)))
+        return blocks(self.size, size=max(FEWEST_IN_BATCH, self._cached_rows))
+
+    @property
+    def _cached_rows(self) -> int:
+        return max(1, BLOCK // 2 // len(self.levels))
 
     def check(self, task: Task) -> None:
         screen({"values": self._rows}, [_by_row(rule) for rule in refusals("values", task)])
@@ -105,8 +110,9 @@ class Quantiles(Forecast):
         zeros = (values == 0).sum(axis=0) * (not linear or not task.metric.actuals.holds_zero)
         nothing = values[-1] < 0.5 if task.integer and task.needs_nonzero else values[-1] == 0
         kinds = np.where(signed, -1, np.where(nothing, len(levels), zeros))
-        for kind in (np.flatnonzero(np.bincount(kinds + 1)) - 1).tolist():
-            rows = np.flatnonzero(kinds == kind)
+        alike = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds).tolist()}
+        parts = [(kind, rows[part]) for kind, rows in alike.items() for part in blocks(len(rows), size=self._cached_rows)]
+        for kind, rows in parts:
             own = task.take(positions[rows])
             if kind == len(levels):
                 yield positions[rows], _nothing_but_zero(own, len(rows))
