@@ -1,6 +1,7 @@
 """Speed and memory of `optimum`, for each kind of forecast: python -m benchmarks.forecasts"""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy import optimize, stats
@@ -8,6 +9,7 @@ from scipy.special import ndtri
 
 import bestpoint as bp
 from benchmarks.timing import duration, extra_bytes, header, race, row, seconds
+from bestpoint.forecasts import Ensemble
 
 ROWS = 1_000_000
 DECILES = np.arange(1, 10) / 10
@@ -85,6 +87,21 @@ def main():
     )
     case, peer_name = "1e6 x 9 quantiles", f"{DRAWS} draws a row, then numpy.quantile with weights"
     race(case, calls[case][0], peer_name, lambda: by_drawing(quantiles, rng), "10x")
+
+    header("case", "MAPE", "sMAPE", "ratio", "limit")
+    forecast = bp.Quantiles(quantiles[: ROWS // 10], DECILES)
+    mape, smape = (seconds(partial(bp.optimum, forecast, metric)) for metric in ("mape", "smape"))
+    row("1e5 x 9 quantiles", duration(mape), duration(smape), f"{smape / mape:.1f}", 10)
+
+    metrics = "mape", "rmse", "pinball(0.9)"
+    header("1e5 x 99 sorted counts", *metrics)
+    levels = np.arange(1, 100) / 100
+    counts = np.floor(scales[: ROWS // 10, None] / 10 * np.exp(sigmas[: ROWS // 10, None] * ndtri(levels)))
+    for kind, forecast in {
+        "as members": Ensemble(counts),
+        "as quantiles": bp.Quantiles(counts, levels),
+    }.items():
+        row(kind, *(duration(seconds(partial(bp.optimum, forecast, name, zeros="skip"))) for name in metrics))
 
     header("case", "input", "extra memory", "times the input", "limit")
     for case, (call, size, limit) in calls.items():

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bestpoint.backtesting import backtest as backtest
     from bestpoint.calibration import Calibrator as Calibrator
     from bestpoint.calibration import calibrate as calibrate
     from bestpoint.calibration import load as load
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from bestpoint.errors import BestpointWarning as BestpointWarning
     from bestpoint.evaluation import compare as compare
     from bestpoint.evaluation import diagnose as diagnose
+    from bestpoint.evaluation.backtesting import backtest as backtest
     from bestpoint.files.forecasts import read_forecasts as read_forecasts
     from bestpoint.forecasts import Quantiles as Quantiles
     from bestpoint.forecasts import expected_loss as expected_loss
@@ -32,7 +32,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that scoring never pays for scikit-learn or Matplotlib.
 _EXPORTS = {
-    "backtesting": ["backtest"],
+    "evaluation.backtesting": ["backtest"],
     "calibration": ["Calibrator", "calibrate", "load"],
     "evaluation": ["compare", "diagnose"],
     "errors": ["BestpointError", "BestpointWarning"],

@@ -9,6 +9,7 @@ from scipy import integrate, optimize, special, stats
 import bestpoint as bp
 from bestpoint.metrics.catalog import EXAMPLES
 
+needs_discrete_new_style = pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs SciPy 1.16")
 new_style = functools.cache(stats.make_distribution)
 
 
@@ -32,6 +33,7 @@ def test_reference_distributions(shared):
         assert_reference(family(**case["dist_params"]), spec, case)
 
 
+@needs_discrete_new_style
 def test_reference_distributions_without_closed_forms(shared):
     for spec, family, case in reference_cases(shared):
         shapes = dict(case["dist_params"])
@@ -78,7 +80,7 @@ def test_every_metric_on_a_mixture(spec):
         lambda a, b: stats.exp(stats.Normal(mu=b, sigma=1 / a)),
         lambda a, b: stats.truncate(stats.exp(stats.Normal(mu=b, sigma=1)) + a, ub=10 * a),
         lambda a, b: stats.Uniform(a=b, b=a + b) * a,
-        lambda a, b: stats.Binomial(n=10 * b, p=1 / a),
+        pytest.param(lambda a, b: stats.Binomial(n=10 * b, p=1 / a), marks=needs_discrete_new_style),
     ],
 )
 def test_array_parameters_give_what_each_gives_alone(build, spec):

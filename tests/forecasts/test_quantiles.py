@@ -148,6 +148,13 @@ def test_counts_that_are_nearly_always_zero(top):
     assert bp.optimum(forecast, "mae", integer=True) == 0
 
 
+@pytest.mark.parametrize("spec", ["mape", "rmspe", "mre", "rmse"])
+def test_ties_anywhere_against_the_law_written_out(spec):
+    rows = np.sort(1 + np.random.default_rng(0).poisson(3, (25, 9)))
+    expected = [bp.optimum(drawn(row), spec) for row in rows]
+    assert bp.optimum(bp.Quantiles(rows, DECILES), spec) == pytest.approx(expected, rel=0.01)
+
+
 def test_counts_that_leave_next_to_nothing_above_the_atoms():
     tops = np.linspace(3.1, 3.5, 200)
     rows = np.column_stack([np.tile([1, 1, 1, 2, 2, 2, 3, 3], (200, 1)), tops])

@@ -10,14 +10,15 @@ import polars as pl
 
 import bestpoint as bp
 from bestpoint.forecasts.arguments import as_task
+from bestpoint.forecasts.models import ModelForecasts
 from bestpoint.forecasts.solving import expected_scores_of_all, optima_with_warnings
-from bestpoint.forecasts.tables import ForecastTable, ModelForecasts
+from bestpoint.forecasts.tables import ForecastTable
 from bestpoint.inputs import Floats, Policy
 from bestpoint.metrics import Metric
 from bestpoint.wording import aligned, counted, listed, number
 
 if TYPE_CHECKING:
-    from bestpoint.backtesting import Backtest
+    from bestpoint.evaluation.backtesting import Backtest
 
 SHOWN_ROWS, SHOWN_COLUMNS = 5, 6
 

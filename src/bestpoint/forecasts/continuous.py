@@ -16,13 +16,13 @@ from bestpoint.metrics.roots import find_roots
 from bestpoint.metrics.sample import Term
 from bestpoint.parallel import blocks
 
-AT_ONCE = 512  # integrals, whose nodes then fit in the cache
-SLIGHT = 1e-9  # a node with less mass does not help to find where to start
-DIFFERENCE = 1e-4  # of the law's width: the step over which the expected loss gives its slope
+CACHED_INTEGRALS = 512  # integrals, whose nodes then fit in the cache
+NEGLIGIBLE_MASS = 1e-9  # a node with less mass does not help to find where to start
+SLOPE_STEP = 1e-4  # of the law's width: the step over which the expected loss gives its slope
 MAX_STRIDES = 100
 TOLERANCE = 1e-8  # of a root's bracket
 ROUNDING = 1e-14  # a smaller share of the expected loss is no gain
-MARKS = np.linspace(-2.4, 2.4, 13)
+MARK_SCORES = np.linspace(-2.4, 2.4, 13)
 Rising = Callable[[Floats, Ints], Floats]
 
 
@@ -49,7 +49,7 @@ class Continuous(Law):
     @property
     @abstractmethod
     def marks(self) -> Floats:
-        """Rising outcomes across each law, such as its quantiles at the normal scores `MARKS`."""
+        """Rising outcomes across each law, such as its quantiles at the normal scores `MARK_SCORES`."""
 
     @cached_property
     def quadrature(self) -> Quadrature:
@@ -67,14 +67,14 @@ class Continuous(Law):
             )
 
         return np.concatenate(
-            [at[:0], *(mean(at[part], which[part]) for part in blocks(len(at), size=AT_ONCE))]
+            [at[:0], *(mean(at[part], which[part]) for part in blocks(len(at), size=CACHED_INTEGRALS))]
         )
 
     def landmarks(self) -> Floats:
         if not self.task.is_hit_rate:
             return self.marks.T
         # The best window can have an atom at its very end.
-        reach = self.task.reach(self.marks, np.arange(self.size)) * (1 - SLIGHT)
+        reach = self.task.reach(self.marks, np.arange(self.size)) * (1 - 1e-9)
         return np.vstack([self.marks - reach, self.marks, self.marks + reach]).T
 
     def optimum(self) -> Floats:
@@ -89,7 +89,7 @@ class Continuous(Law):
         width, room = self._scales(start)
 
         def slope(c: Floats, k: Ints) -> Floats:
-            step = DIFFERENCE * np.minimum(width[k], c - start[k] + room[k])
+            step = SLOPE_STEP * np.minimum(width[k], c - start[k] + room[k])
             return self.risk(c + step, k) - self.risk(c - step, k)
 
         best = self._better(start, _crossing(slope, start, width, room))
@@ -107,7 +107,7 @@ class Continuous(Law):
             np.append(nodes.T, atoms.T)
             for nodes, atoms in (laws, (self.quadrature.y, values), (self.quadrature.masses, masses))
         )
-        return Sample.grouped(codes[w > SLIGHT], y[w > SLIGHT], w[w > SLIGHT])
+        return Sample.grouped(codes[w > NEGLIGIBLE_MASS], y[w > NEGLIGIBLE_MASS], w[w > NEGLIGIBLE_MASS])
 
     def _scales(self, start: Floats) -> tuple[Floats, Floats]:
         """The width of each law, and the room below `start` within which its optimum must lie."""

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from bestpoint.forecasts.continuous import MARKS, Continuous
+from bestpoint.forecasts.continuous import MARK_SCORES, Continuous
 from bestpoint.forecasts.handles import Handle
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Mask
@@ -13,7 +13,7 @@ from bestpoint.metrics.sample import Term
 
 BODY = np.array([-4.0, -3, -2, -1, 0, 1, 2, 3, 4])  # normal scores that divide the body into panels
 NEAREST, FARTHEST = np.log(1e-290), np.log(1e150)  # distances from an end of the support
-RESOLVED = 1e-10  # closer than this share to an end that is not zero, x has too few digits left
+CLOSEST_SHARE = 1e-10  # closer than this share to an end that is not zero, x has too few digits left
 
 
 class Density(Continuous):
@@ -62,7 +62,7 @@ class Density(Continuous):
 
     @cached_property
     def marks(self) -> Floats:
-        return self._quantiles(MARKS)
+        return self._quantiles(MARK_SCORES)
 
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         return np.where(self._is_whole[which], super().expect(term, at, which), np.nan)
@@ -81,7 +81,7 @@ class Density(Continuous):
     @cached_property
     def _limits(self) -> Floats:
         span = self.high - self.low if all(self.finite) else 1
-        nearest = np.maximum(NEAREST, np.log(RESOLVED * abs(np.array([self.low, self.high])) / span))
+        nearest = np.maximum(NEAREST, np.log(CLOSEST_SHARE * abs(np.array([self.low, self.high])) / span))
         return np.where(np.isinf(self.ends), -FARTHEST, nearest) * np.array([[1], [-1]])  # type: ignore[no-any-return]
 
     @cached_property

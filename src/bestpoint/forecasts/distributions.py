@@ -69,9 +69,12 @@ class Distributions(Forecast):
             if kind < 0:
                 yield chosen, (OnlyZero if kind == ONLY_ZERO else Undefined)(own, len(chosen))
             elif self.handle.discrete:
-                yield chosen, Shortcuts(Lattice(own, self.handle, chosen))
+                yield chosen, WithClosedForms(Lattice(own, self.handle, chosen))
             else:
-                yield chosen, Shortcuts(Density(own, self.handle, chosen, support[:, alike], ends[:, alike]))
+                yield (
+                    chosen,
+                    WithClosedForms(Density(own, self.handle, chosen, support[:, alike], ends[:, alike])),
+                )
 
     @np.errstate(all="ignore")
     def why_not(self, row: int, task: Task) -> str:
@@ -139,7 +142,7 @@ class Undefined(OnlyZero):
         return np.full(self.size, np.nan)
 
 
-class Shortcuts(Law):
+class WithClosedForms(Law):
     """A law whose optimum comes from a formula where there is one."""
 
     def __init__(self, law: Density | Lattice) -> None:

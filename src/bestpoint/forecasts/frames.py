@@ -9,7 +9,7 @@ from bestpoint.errors import InputError, RowError
 from bestpoint.forecasts.arguments import as_task
 from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.ensembles import Ragged
-from bestpoint.forecasts.quantiles import Quantiles, as_levels, refusals
+from bestpoint.forecasts.quantiles import Quantiles, as_levels, quantile_rules
 from bestpoint.forecasts.solving import optima_with_warnings
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Policy, cross, floats, labels, numbers, require_aligned, table
@@ -137,7 +137,7 @@ class LongQuantiles(Quantiles):
         super().__init__(wide, by_level.values, **options)
 
     def check(self, task: Task) -> None:
-        screen({self.name: self.values.ravel()[self.cells]}, refusals(self.name, task))
+        screen({self.name: self.values.ravel()[self.cells]}, quantile_rules(self.name, task))
 
     def given_at(self, row: int) -> int:
         return int((self.cells // len(self.levels) == row).argmax())

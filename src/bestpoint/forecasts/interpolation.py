@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import erfcx, ndtr, ndtri, ndtri_exp
 
-from bestpoint.forecasts.continuous import MARKS, Continuous
+from bestpoint.forecasts.continuous import MARK_SCORES, Continuous
 from bestpoint.forecasts.ratios import ratio_optima
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
@@ -15,7 +15,7 @@ from bestpoint.metrics.functionals.tilted import IDENTITY
 # Each count up to here is an atom. Above, rounding hardly matters, though a hit rate feels it for longer.
 SMALL_COUNTS, SMALL_COUNTS_FOR_HITS = 32, 128
 TAIL = np.array([3.0, 4.5, 6.5, 10, 20, 21])  # normal scores that divide a tail into panels
-BEYOND = 1e3  # stands for an infinite normal score
+INFINITE_SCORE = 1e3  # stands for an infinite normal score
 ROOT_TWO_PI = np.sqrt(2 * np.pi)
 
 
@@ -70,7 +70,8 @@ class Interpolated(Continuous):
         piece = (self.values[:, None, rows] < y).sum(axis=0)
         anchor = self.anchors[piece]
         run = (self.height(y) - self.heights[anchor, rows]) / self.slopes[piece, rows]
-        return self.knots[anchor] + np.nan_to_num(run, nan=-BEYOND).clip(-BEYOND, BEYOND)  # type: ignore[no-any-return]
+        run = np.nan_to_num(run, nan=-INFINITE_SCORE).clip(-INFINITE_SCORE, INFINITE_SCORE)
+        return self.knots[anchor] + run  # type: ignore[no-any-return]
 
     def edges(self) -> Floats:
         bounds = self.bounds()[:, None]
@@ -84,7 +85,7 @@ class Interpolated(Continuous):
 
     @cached_property
     def marks(self) -> Floats:
-        return np.array([self._quantile(level) for level in ndtr(MARKS)])
+        return np.array([self._quantile(level) for level in ndtr(MARK_SCORES)])
 
     def landmarks(self) -> Floats:
         if not self.counts:
@@ -98,7 +99,9 @@ class Interpolated(Continuous):
                 zero = self.zero * self.task.metric.actuals.holds_zero
                 return np.where(tau > zero, self._quantile((tau - zero) / (1 - zero)), 0)
             case Mean(beta=0, link=link) if link == IDENTITY and not self.counts:
-                bounds = np.r_[-BEYOND, self.knots, BEYOND]  # a straight piece's mean lies at its centroid
+                bounds = np.r_[
+                    -INFINITE_SCORE, self.knots, INFINITE_SCORE
+                ]  # a straight piece's mean lies at its centroid
                 rises = self.slopes * (self.centroids(bounds) - self.knots[self.anchors])[:, None]
                 return self._share * (np.diff(self.to_level(bounds)) @ (self.values[self.anchors] + rises))  # type: ignore[no-any-return]
         return super().optimum()
@@ -107,7 +110,7 @@ class Interpolated(Continuous):
     def _cuts(self) -> Floats:
         """The t up to which outcomes are 0, 1, 2 and so on. The continuous part begins at the last."""
         if not self.counts:
-            return np.full((1, 1), -BEYOND)
+            return np.full((1, 1), -INFINITE_SCORE)
         last = SMALL_COUNTS_FOR_HITS if self.task.is_hit_rate else SMALL_COUNTS
         return self.place(np.arange(0.5, last + 1, dtype=np.float64)[:, None], np.arange(self.size))
 
@@ -198,7 +201,7 @@ class ProbitLog(Probit):
         Also returns these two, and the area from that curve's nearer end to the start of the piece,
         which is negative from the upper end. Mills' ratio keeps steep pieces from overflowing.
         """
-        bounds = np.maximum(np.r_[-BEYOND, self.knots, BEYOND][:, None], self._cuts[-1])
+        bounds = np.maximum(np.r_[-INFINITE_SCORE, self.knots, INFINITE_SCORE][:, None], self._cuts[-1])
         centre = beta * self.slopes + 0.0  # never -0, whose sign would put a flat piece on the wrong side
         offset = (
             beta * (self.heights - self.heights[-1])[self.anchors] - centre * self.knots[self.anchors, None]
@@ -227,6 +230,6 @@ class ProbitLog(Probit):
         area = abs(start + (target - running[part, rows] + parts[part, rows]))
         distance = ndtri_exp(np.minimum(np.log(area) - log_area[piece, rows], 0))
         z = centre[piece, rows] + np.where(np.signbit(start), -distance, distance)
-        bounds = np.r_[-BEYOND, self.knots, BEYOND]
+        bounds = np.r_[-INFINITE_SCORE, self.knots, INFINITE_SCORE]
         y = np.where(part < lumps, part, self._outcome(z.clip(bounds[piece], bounds[piece + 1]), piece, rows))
         return np.where(np.isfinite(target), np.floor(y + 0.5) if self.counts else y, np.nan)

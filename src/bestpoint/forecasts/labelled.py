@@ -10,6 +10,11 @@ def is_xarray(values: Any) -> bool:
     return hasattr(values, "isel") and hasattr(values, "get_axis_num")
 
 
+def with_last_dimension(values: Any, name: str) -> Any:
+    """`values` with the dimension `name` last, if it is an xarray that has one."""
+    return values.transpose(..., name) if is_xarray(values) and name in values.dims else values
+
+
 def labels_without(values: Any, axis: int) -> Any:
     """An object with the labels of all the other axes of `values`, or None if it has none."""
     if is_xarray(values):

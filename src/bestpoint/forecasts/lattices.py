@@ -8,7 +8,7 @@ import numpy as np
 from bestpoint.forecasts.base import Law
 from bestpoint.forecasts.ensembles import Members
 from bestpoint.forecasts.handles import Handle
-from bestpoint.forecasts.quadrature import FAINT, NOTHING, STRAY
+from bestpoint.forecasts.quadrature import MOST_TAIL_SHARE, NEGLIGIBLE_INTEGRAL, TAIL_END_MASS
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
@@ -16,7 +16,7 @@ from bestpoint.metrics.sample import Term
 from bestpoint.parallel import BLOCK, blocks
 
 REACHES = np.unique(np.rint(2 ** np.append(np.arange(0, 20, 0.5), np.arange(20, 52))))
-EVERY_POINT = 2**16  # this far from the median; beyond, strides grow with the distance
+EXACT_REACH = 2**16  # this far from the median; beyond, strides grow with the distance
 NEGLIGIBLE = 1e-13
 
 
@@ -61,12 +61,12 @@ class Lattice(Law):
         sizes = np.array([masses, masses * terms])
         sizes *= np.tile(REACHES, 2)[:, None]
         shares = np.nan_to_num(sizes / sizes.max(axis=1, keepdims=True)).max(axis=0)
-        far = (masses < FAINT) | (np.tile(REACHES, 2) == REACHES[-1])[:, None]
-        near = np.tile(REACHES, 2) <= EVERY_POINT
+        far = (masses < TAIL_END_MASS) | (np.tile(REACHES, 2) == REACHES[-1])[:, None]
+        near = np.tile(REACHES, 2) <= EXACT_REACH
         grows = terms > 2 * terms[near].max(axis=0)  # a bounded term converges as the masses do
-        diverges = (far & grows & (shares > STRAY) & (sizes[1] > NOTHING)).any(axis=0) | ~np.isfinite(
-            sizes
-        ).all(axis=(0, 1))
+        diverges = (far & grows & (shares > MOST_TAIL_SHARE) & (sizes[1] > NEGLIGIBLE_INTEGRAL)).any(
+            axis=0
+        ) | ~np.isfinite(sizes).all(axis=(0, 1))
         counts = (shares > NEGLIGIBLE).reshape(2, len(REACHES), -1).any(axis=0)
         last = (counts * np.arange(len(REACHES))[:, None]).max(axis=0)
         return np.where(diverges, -1, np.minimum(last + 1, len(REACHES) - 1))
@@ -89,7 +89,7 @@ class Lattice(Law):
 
 
 def _offsets(reach: float) -> Floats:
-    near = np.arange(1.0, min(reach, EVERY_POINT) + 1)
-    far = np.rint(EVERY_POINT * np.exp(np.arange(1, EVERY_POINT * np.log(reach / EVERY_POINT)) / EVERY_POINT))
+    near = np.arange(1.0, min(reach, EXACT_REACH) + 1)
+    far = np.rint(EXACT_REACH * np.exp(np.arange(1, EXACT_REACH * np.log(reach / EXACT_REACH)) / EXACT_REACH))
     side = np.union1d(near, far)
     return np.r_[-side[::-1], 0, side]  # type: ignore[no-any-return]

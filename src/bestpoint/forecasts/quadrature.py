@@ -8,9 +8,9 @@ from numpy.polynomial import legendre
 from bestpoint.inputs import Floats, Ints, Mask
 
 TOLERANCE = 1e-7  # of a panel's highest coefficients; the error of a smooth panel is about its square
-STRAY = 1e-7  # an integral with a greater share at the far end of a tail is not known to converge
-NOTHING = 1e-80  # unless that is all there is, as when a hit rate misses only out there
-FAINT, VANISHED = 1e-150, 1e-250  # masses at which a tail ends: just before, and at, underflow
+MOST_TAIL_SHARE = 1e-7  # with more of an integral at the far end of a tail, it may not converge
+NEGLIGIBLE_INTEGRAL = 1e-80  # a smaller tail is ignored, as when a hit rate misses only far out
+TAIL_END_MASS, UNDERFLOW_MASS = 1e-150, 1e-250  # a tail ends just before its mass underflows
 MAX_DEPTH = 45
 MAX_PANELS = 20_000  # for each integral; past this, only noise is being resolved
 
@@ -61,7 +61,7 @@ class Quadrature:
         owners = np.arange(len(which)).repeat(counts)
         panels = np.arange(len(owners)) + (self.firsts[which] - counts.cumsum() + counts)[owners]
         low, high, y, w = (part.take(panels, axis=-1) for part in (self.low, self.high, self.y, self.w))
-        totals, sizes, strays = lumps.sum(axis=0), abs(lumps).sum(axis=0), np.zeros(len(which))
+        totals, sizes, in_tails = lumps.sum(axis=0), abs(lumps).sum(axis=0), np.zeros(len(which))
         for depth in range(MAX_DEPTH + 1):
             values = integrand(y, owners) * w
             values[w == 0] = 0
@@ -74,20 +74,22 @@ class Quadrature:
             rough &= depth < MAX_DEPTH and len(owners) < MAX_PANELS * len(which)
             sums[rough] = 0
             first, last = self.inner[which[owners]].T
-            far = (high <= first) | (low >= last) | (np.maximum(w[0], w[-1]) + w[4] < FAINT)
+            far = (high <= first) | (low >= last) | (np.maximum(w[0], w[-1]) + w[4] < TAIL_END_MASS)
             totals += np.bincount(owners, sums, len(which))
             sizes += np.bincount(owners, abs(sums), len(which))
-            strays += np.bincount(owners[far], abs(sums[far]), len(which))
+            in_tails += np.bincount(owners[far], abs(sums[far]), len(which))
             if not rough.any():
                 break
             owners, low, high = _split(rough, owners, low, high, cuts)
             y, w = self._weigh(low, high, which[owners])
-        return np.where((strays <= STRAY * sizes + NOTHING) & np.isfinite(totals), totals, np.nan)
+        return np.where(
+            (in_tails <= MOST_TAIL_SHARE * sizes + NEGLIGIBLE_INTEGRAL) & np.isfinite(totals), totals, np.nan
+        )
 
     def _weigh(self, low: Floats, high: Floats, laws: Ints) -> tuple[Floats, Floats]:
         """The outcome at each panel's nodes, and the density there times the panel's width."""
         y, density = self.curve((low + high) / 2 + NODES[:, None] * ((high - low) / 2), laws)
-        return y, np.where(density > VANISHED, density * (high - low), 0)
+        return y, np.where(density > UNDERFLOW_MASS, density * (high - low), 0)
 
 
 def _measure(values: Floats) -> tuple[Floats, Floats]:

@@ -8,10 +8,11 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.forecasts.base import Forecast, Law, OnlyZero, Part
 from bestpoint.forecasts.ensembles import Members
-from bestpoint.forecasts.labelled import is_xarray, labels_without
+from bestpoint.forecasts.labelled import labels_without, with_last_dimension
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Domain, Floats, Ints, Rule, numbers
 from bestpoint.inputs.screening import is_clean, require_rows, screen
+from bestpoint.inputs.types import Values
 from bestpoint.metrics import Sample
 from bestpoint.parallel import BLOCK, blocks
 from bestpoint.wording import counted
@@ -27,14 +28,29 @@ def as_levels(levels: Any, name: str) -> Floats:
 
 
 class Quantiles(Forecast):
-    """Quantile forecasts: the last axis of `values` runs over `levels`, which lie between 0 and 1.
+    """Forecasts given as quantiles. Crossing quantiles are sorted, and equal ones are an atom.
 
-    By default log quantiles are joined by straight lines against normal scores, with capped tails, which
-    is exact for a lognormal. A forecast with a negative quantile is joined without the log, which is exact
-    for a normal. `interpolation="linear"` is the linear CDF, with each tail's mass on the end quantile.
-    Crossing quantiles are sorted, and equal ones are an atom. `nonnegative=True` reads a negative quantile
-    as zero.
+    Parameters
+    ----------
+    values : array-like
+        The quantiles. The last axis runs over `levels`.
+    levels : array-like
+        Two or more shares between 0 and 1, in any order.
+    interpolation : {"probit-log", "linear"}
+        "probit-log" joins log quantiles by straight lines against normal scores, with capped tails, which is
+        exact for a lognormal. It joins a forecast that has a negative quantile without the log, which is
+        exact for a normal. "linear" is the linear CDF, with each tail's mass on the end quantile.
+    nonnegative : bool, default False
+        Read a negative quantile as zero.
 
+    Attributes
+    ----------
+    values, levels : ndarray
+    shape : tuple of int
+        That of the array of forecasts.
+
+    Examples
+    --------
     >>> from bestpoint import optimum
     >>> forecast = Quantiles([50, 100, 200], [0.1, 0.5, 0.9])
     >>> optimum(forecast, "mae"), round(optimum(forecast, "mape"), 1)
@@ -42,10 +58,9 @@ class Quantiles(Forecast):
     """
 
     def __init__(
-        self, values: Any, levels: Any, *, interpolation: str = "probit-log", nonnegative: bool = False
+        self, values: Values, levels: Values, *, interpolation: str = "probit-log", nonnegative: bool = False
     ) -> None:
-        if is_xarray(values) and "quantile" in values.dims:
-            values = values.transpose(..., "quantile")
+        values = with_last_dimension(values, "quantile")
         self.values, self.levels = numbers(values, "values", flat=False), as_levels(levels, "levels")
         self.interpolation, self.shape = interpolation, self.values.shape[:-1]
         if interpolation not in INTERPOLATIONS:
@@ -83,24 +98,24 @@ class Quantiles(Forecast):
         return max(1, BLOCK // 2 // len(self.levels))
 
     def check(self, task: Task) -> None:
-        screen({"values": self._rows}, [_by_row(rule) for rule in refusals("values", task)])
+        screen({"values": self._rows}, [_by_row(rule) for rule in quantile_rules("values", task)])
 
     def laws(self, rows: slice, task: Task) -> Iterator[Part]:
         order = self.levels.argsort()
         block, positions = self._rows[rows].T[order].astype(np.float64), np.arange(rows.start, rows.stop)
         present = ~np.isnan(block)
         if present.all():
-            yield from self._complete(block, self.levels[order], positions, task)
+            yield from self._laws_by_zeros(block, self.levels[order], positions, task)
             return
         patterns, kinds = np.unique(present, axis=1, return_inverse=True)
         for kind, given in enumerate(patterns.T):
             if given.any():
                 alike = kinds == kind
-                yield from self._complete(
+                yield from self._laws_by_zeros(
                     block[given][:, alike], self.levels[order][given], positions[alike], task
                 )
 
-    def _complete(self, values: Floats, levels: Floats, positions: Ints, task: Task) -> Iterator[Part]:
+    def _laws_by_zeros(self, values: Floats, levels: Floats, positions: Ints, task: Task) -> Iterator[Part]:
         """The laws of forecasts that share their levels, in groups that share their number of zeros."""
         from bestpoint.forecasts.interpolation import Interpolated, Probit, ProbitLog
 
@@ -111,7 +126,11 @@ class Quantiles(Forecast):
         nothing = values[-1] < 0.5 if task.integer and task.needs_nonzero else values[-1] == 0
         kinds = np.where(signed, -1, np.where(nothing, len(levels), zeros))
         alike = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds).tolist()}
-        parts = [(kind, rows[part]) for kind, rows in alike.items() for part in blocks(len(rows), size=self._cached_rows)]
+        parts = [
+            (kind, rows[part])
+            for kind, rows in alike.items()
+            for part in blocks(len(rows), size=self._cached_rows)
+        ]
         for kind, rows in parts:
             own = task.take(positions[rows])
             if kind == len(levels):
@@ -155,8 +174,8 @@ def _nothing_but_zero(task: Task, size: int) -> Law:
     return Members(task, Sample(np.zeros(size), None, np.arange(size + 1)))
 
 
-def refusals(name: str, task: Task) -> list[Rule]:
-    """Those of any actuals, but a zero or negative quantile tells of the outcomes around it too."""
+def quantile_rules(name: str, task: Task) -> list[Rule]:
+    """The rules for any actuals, but a zero or negative quantile tells of the outcomes around it too."""
     domain, label = task.metric.actuals, task.metric.label
     rules = [rule for rule in task.policy.rules({name: Domain.REAL}, None, label) if not rule.skip_as]
     if domain is not Domain.REAL:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bestpoint.backtesting.result import CALIBRATED, ENOUGH, Backtest, Period
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.errors import InputError, NoOptimumError
+from bestpoint.evaluation.backtesting.result import CALIBRATED, FEWEST_OUTCOMES, Backtest, Period
 from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task
 from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.labelled import paired_with
@@ -202,7 +202,7 @@ class _Replay:
         return rows.time_labels(tested[[clock.values[tested].argmin()]])[0] if clock else None
 
     def _fit(self, known: Ints) -> Calibrator | None:
-        if len(known) < ENOUGH:
+        if len(known) < FEWEST_OUTCOMES:
             return None
         rows = self.validation.rows[known]
         time = rows.time.values if rows.time and np.ptp(rows.time.values) else None
@@ -226,7 +226,7 @@ class _Replay:
 
     def _choose(self, points: Mapping[str, Floats], known: Ints) -> str:
         """Of the points that reliably beat the optimum on the `known` rows, the best; or else the optimum."""
-        if len(known) < ENOUGH:
+        if len(known) < FEWEST_OUTCOMES:
             return "optimum"
         rows, uncertainty = self.validation.rows[known], self.validation.uncertainty(known)
         before = _losses(rows, points["optimum"])

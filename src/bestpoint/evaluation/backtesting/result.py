@@ -12,11 +12,23 @@ from bestpoint.wording import aligned, counted
 
 CALIBRATED = "calibrated optimum"
 ORDER = ("mean", "median", "optimum", CALIBRATED)
-ENOUGH = 20  # outcomes; on fewer, luck would choose the winner
+FEWEST_OUTCOMES = 20  # on fewer, luck would choose the winner
 
 
 class Period(NamedTuple):
-    """`pick` is the point that had done best before `start`, which is None where rows were shuffled."""
+    """One period of a backtest.
+
+    Attributes
+    ----------
+    start : str or None
+        When its first forecast was made, as that time was written. None where rows were shuffled.
+    rows : int
+        How many outcomes it holds.
+    pick : str
+        The point that had done best on the outcomes known before it.
+    scores : mapping of str to float
+        Each candidate's score in it.
+    """
 
     start: str | None
     rows: int
@@ -26,10 +38,26 @@ class Period(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
-    """`points` are those to use: the `winner`'s, for every forecast, through `calibrator` if there is one.
+    """What `backtest` found. Print it for a summary.
 
-    `replayed` are the points that each period's pick gave, and `score` is theirs. `scores` has each
-    candidate's over the same rows. They chose the winner, so they flatter it a little.
+    Attributes
+    ----------
+    metric : Metric
+    winner : str
+        "mean", "median", "optimum" or "calibrated optimum": the pick over all periods.
+    points : ndarray
+        The winner's point for every forecast, also those with no outcome yet.
+    score : float
+        The score of `replayed`. No row in it was used to fit or to choose.
+    scores : mapping of str to float
+        Each candidate's score on the same rows. They chose the winner, so they flatter it a little.
+    replayed : ndarray
+        The points that each period's pick gave; NaN for a forecast that was not scored.
+    periods : sequence of Period
+    calibrator : Calibrator or None
+        What turns optima into `points`, if the calibrated optimum won.
+    skipped : mapping of str to int
+        How many forecasts were not scored, for each reason.
     """
 
     metric: Metric
@@ -44,9 +72,11 @@ class Backtest:
 
     @property
     def rows(self) -> int:
+        """How many forecasts were scored."""
         return sum(period.rows for period in self.periods)
 
     def to_dict(self) -> dict[str, Any]:
+        """The scores and picks as plain data, for JSON."""
         fields = {name: getattr(self, name) for name in ("winner", "score", "scores", "rows", "skipped")}
         return {
             "metric": self.metric.spec,
@@ -80,8 +110,8 @@ class Backtest:
         return "\n".join(lines)
 
     def _choice(self) -> str:
-        if self.rows < ENOUGH:
-            return f"Using the optimum: it takes {ENOUGH} outcomes to choose another point."
+        if self.rows < FEWEST_OUTCOMES:
+            return f"Using the optimum: it takes {FEWEST_OUTCOMES} outcomes to choose another point."
         if self._shown(self.scores[self.winner]) == self._shown(min(self.scores.values())):
             return f"Using the {self.winner}, which scored best."
         return f"Using the {self.winner}: what scored better did not clearly beat the optimum."
