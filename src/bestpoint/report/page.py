@@ -88,7 +88,7 @@ def write_report(
         diagnosis, pictures = report.blend, {"murphy": (partial(plot_murphy, report), caption)}
     else:
         raise InputError("A comparison calibrates each model itself. Pass the calibrator with a diagnosis.")
-    pictures["periods"] = (partial(plot_periods, diagnosis, lang=lang), phrases["periods title"])
+    pictures["periods"] = (partial(plot_periods, diagnosis, lang=lang), "")
     texts = {
         "title": phrases["title"].format(name=diagnosis.name, metric=metric.label),
         "details_title": phrases["details title"],
@@ -108,7 +108,9 @@ def write_report(
 
 def _sections(sections: Sequence[Section], pictures: Mapping[str, Picture]) -> str:
     return "".join(
-        as_html(section, _figure(*pictures[section.topic]) if section.topic in pictures else "")
+        as_html(
+            section, _figure(section.title, *pictures[section.topic]) if section.topic in pictures else ""
+        )
         for section in sections
     )
 
@@ -131,7 +133,7 @@ def _pictures(report: Diagnosis) -> dict[str, Picture]:
     }
 
 
-def _figure(draw: Callable[..., Any], caption: str) -> str:
+def _figure(title: str, draw: Callable[..., Any], caption: str) -> str:
     """Empty for a picture that does not exist, as the section's own words then say."""
     import matplotlib.style
     from matplotlib.figure import Figure
@@ -147,5 +149,6 @@ def _figure(draw: Callable[..., Any], caption: str) -> str:
         figure.savefig(
             drawing, format="svg", dpi=130, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
-    svg, words = drawing.getvalue().partition("<svg")[2], escape(printable(caption))
-    return f'<figure><svg role="img" aria-label="{words}"{svg}<figcaption>{words}</figcaption></figure>'
+    svg, name = drawing.getvalue().partition("<svg")[2], escape(printable(title))
+    words = caption and f"<figcaption>{escape(printable(caption))}</figcaption>"
+    return f'<figure><svg role="img" aria-label="{name}"{svg}{words}</figure>'

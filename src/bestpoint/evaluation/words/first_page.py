@@ -1,6 +1,7 @@
 """The part of a report that needs no statistics to read."""
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,13 +10,14 @@ from bestpoint.calibration.summary import Summary
 from bestpoint.evaluation.calibrating import Calibration
 from bestpoint.evaluation.estimates import Z
 from bestpoint.evaluation.words.layout import Grid, Section
-from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_apart, signed
+from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_apart
 from bestpoint.evaluation.words.translations import phrases_in
+from bestpoint.evaluation.worst import LISTED
 from bestpoint.observations import Observations
 from bestpoint.wording import percent
 
 if TYPE_CHECKING:
-    from polars import DataFrame
+    from polars import DataFrame, Series
 
 PERIODS_SHOWN, ITEMS_SHOWN, WORST_SHOWN, LAGS_SHOWN = 12, 5, 5, 6
 LEVEL_TOTAL = 0.0005  # a smaller bias would print as 0.0%
@@ -58,7 +60,7 @@ class FirstPage:
             folded_as=self._say("latest periods"),
         )
         words = self._join(
-            self._say("periods caption" if length == 1 else "runs caption", periods=f"{length:,}"),
+            self._say("runs", periods=f"{length:,}") * (length > 1),
             self._say("calibrated later") * bool(len(names) > 2 and math.isnan(table["calibrated"][0])),
         )
         return [Section(self._say("periods title"), [words, grid], "periods")]
@@ -68,51 +70,48 @@ class FirstPage:
             return []
         gains = table["gain"].to_numpy()
         better, worse = np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)
-        shown = table[np.append(better[:ITEMS_SHOWN], worse[-ITEMS_SHOWN:])]
+        shown = np.append(better[:ITEMS_SHOWN], worse[-ITEMS_SHOWN:])
+        shares = [f"{share:+.2%}" if math.isfinite(share) else ABSENT for share in gains[shown]]
         body = [
-            [*map(self._label, labels), self._score(before), self._score(after), signed(gain, True)]
-            for *labels, _, before, after, gain in shown.iter_rows()
+            [*map(self._label, labels), self._score(before), self._score(after), share]
+            for (*labels, _, before, after, _), share in zip(table[shown].iter_rows(), shares, strict=True)
         ]
         header = [*self._rows.groups, *map(self._say, ("before", "after", "saves"))]
         words = self._say(
             "items", count=f"{len(table):,}", better=f"{len(better):,}", worse=f"{len(worse):,}"
         )
-        grid = Grid(header, body, len(self._rows.groups), bars=shown["gain"].to_list())
+        grid = Grid(header, body, len(self._rows.groups), bars=gains[shown].tolist())
         return [Section(self._say("items title"), [words, grid])]
 
     def value_added(self, table: "DataFrame | None") -> list[Section]:
         if table is None or table.is_empty():
             return []
         whole, *lags = table.partition_by("lag", maintain_order=True)
-        if len(lags) > LAGS_SHOWN:
-            lags = [lags[k] for k in np.linspace(0, len(lags) - 1, LAGS_SHOWN).round().astype(int)]
-        columns = {self._say("over naive"): whole["added_to_naive"]}
-        if len(lags) > 1:
-            columns = {self._say("all lags"): whole["added_to_naive"]}
-            columns |= {self._say("lag", lag=part["lag"][0]): part["added_to_naive"] for part in lags}
-        elif len(whole) > 2:
-            columns[self._say("over previous")] = whole["added_to_previous"]
-        names = whole["forecast"].to_list()[1:]
-        names[len(self._rows.predictions) :] = [self._say("calibrated")] * (
-            len(names) - len(self._rows.predictions)
-        )
-        gains = np.column_stack([column.to_numpy()[1:] for column in columns.values()])
-        cells = amounts(gains * (100 if self._metric.percent else 1), digits=3, sign="+")
-        body = [[name, *line] for name, line in zip(names, cells, strict=True)]
         unit = self._say("in points") * self._metric.percent
-        words = self._say("value added", naive=self._score(whole["value"][0]), unit=unit)
-        return [
-            Section(self._say("value added title"), [words, Grid([self._say("version"), *columns], body)])
+        steps = {"over naive": "added_to_naive"} | (
+            {"over previous": "added_to_previous"} if len(whole) > 2 else {}
+        )
+        parts: list[str | Grid] = [
+            self._say("value added", naive=self._score(whole["value"][0]), unit=unit),
+            self._gains_of_versions({self._say(key): whole[column] for key, column in steps.items()}),
         ]
+        if len(lags) > 1:
+            shown = np.unique(np.linspace(0, len(lags) - 1, LAGS_SHOWN).round().astype(int))
+            columns = {self._say("lag", lag=lags[k]["lag"][0]): lags[k]["added_to_naive"] for k in shown}
+            parts += [self._say("by lag"), self._gains_of_versions(columns)]
+        return [Section(self._say("value added title"), parts)]
 
     def worst_rows(self, table: "DataFrame", shares: "DataFrame") -> list[Section]:
         if table.is_empty():
             return []
         sentences = [
             self._say(
-                "worst row" if count == 1 else "worst rows", count=f"{count:,}", share=self._share(share)
+                "worst row" if count == 1 else "worst rows" if count == LISTED else "worst part",
+                count=count,
+                part=f"{part:.0%}",
+                share=self._share(share),
             )
-            for count, _, share in shares.iter_rows()
+            for count, part, share in shares.iter_rows()
         ]
         names = [*self._rows.groups, *[self._say("period")] * bool(self._rows.time)]
         body = [
@@ -121,6 +120,14 @@ class FirstPage:
         ]
         grid = Grid([*names, *map(self._say, ("actual", "forecast", "share"))], body, len(names))
         return [Section(self._say("worst title"), [self._join(*sentences), grid])]
+
+    def _gains_of_versions(self, columns: "Mapping[str, Series]") -> Grid:
+        """Each column has the naive forecast first, then the versions, then any calibrated forecast."""
+        gains = np.column_stack([column.to_numpy()[1:] for column in columns.values()])
+        cells = amounts(gains * (100 if self._metric.percent else 1), digits=3, sign="+")
+        names = [*self._rows.predictions, self._say("calibrated")]
+        body = [[name, *line] for name, line in zip(names, cells, strict=False)]
+        return Grid([self._say("version"), *columns], body)
 
     def _range(self, summary: Summary) -> str:
         gain, error = summary.gain, summary.uncertainty

@@ -5,7 +5,7 @@ from bestpoint.errors import InputError
 LANGUAGES = ("en", "ja")
 
 _PHRASES = {
-    "title": ("{name}, judged on {metric}", "{name}の評価（指標：{metric}）"),
+    "title": ("Report on {name}, judged on {metric}", "{name}の評価（指標：{metric}）"),
     "lowers": (
         "Calibration lowers {metric} from {before} to {after}.",
         "補正により、{metric}は{before}から{after}に下がります。",
@@ -38,12 +38,12 @@ _PHRASES = {
     ),
     "total changes": (
         "The forecasts' total goes from {before} to {after}.",
-        "予測の合計は、補正前は{before}、補正後は{after}です。",
+        "予測の合計を実績と比べると、補正前は{before}、補正後は{after}です。",
     ),
-    "total": ("The forecasts' total is {before}.", "予測の合計は{before}です。"),
-    "high": ("{share} above the actual total", "実績の合計に対して{share}の過大"),
-    "low": ("{share} below the actual total", "実績の合計に対して{share}の過小"),
-    "right": ("level with the actual total", "実績の合計とほぼ同じ"),
+    "total": ("The forecasts' total is {before}.", "予測の合計は、実績と比べて{before}です。"),
+    "high": ("{share} too high", "{share}の過大"),
+    "low": ("{share} too low", "{share}の過小"),
+    "right": ("on target", "ほぼ同じ"),
     "do not add": (
         "That is the cost of the gain: do not add the calibrated forecasts up for a budget.",
         "これが改善の代償です。補正後の予測を合計して予算に使うことは避けてください。",
@@ -62,8 +62,7 @@ _PHRASES = {
     "missing": ("missing", "欠損"),
     "zero weight": ("zero weight", "重みがゼロ"),
     "periods title": ("Totals by period", "期間別の合計"),
-    "periods caption": ("The totals of each period.", "各期間の合計です。"),
-    "runs caption": (
+    "runs": (
         "Each point is the mean total of up to {periods} periods.",
         "各点は、最大{periods}期間の合計の平均です。",
     ),
@@ -90,16 +89,19 @@ _PHRASES = {
     "blank": ("(missing)", "（空欄）"),
     "value added title": ("Value added", "予測の付加価値（FVA）"),
     "value added": (
-        "A naive forecast, which repeats the last actual known, has a {metric} of {naive}. "
+        "A naive forecast, which repeats the last actual known, scores {naive} on {metric}. "
         "The table shows how much each version takes off that{unit}. Plus is better.",
         "直近の実績をそのまま使うナイーブ予測の{metric}は{naive}です。"
         "表は、各版がそこから誤差をどれだけ減らしたかを示します{unit}。プラスが改善です。",
     ),
     "in points": (", in points", "（単位：ポイント）"),
     "version": ("version", "版"),
-    "all lags": ("all lags", "全体"),
+    "by lag": (
+        "Over the naive forecast, by the number of periods ahead:",
+        "何期先の予測かで分けた、ナイーブ予測に対する改善です。",
+    ),
     "over naive": ("over naive", "対ナイーブ"),
-    "over previous": ("over the line above", "対 前の版"),
+    "over previous": ("over the line above", "対 1つ上の版"),
     "lag": ("lag {lag}", "{lag}期先"),
     "worst title": ("The rows that own the error", "誤差の大きい行"),
     "worst row": (
@@ -107,6 +109,7 @@ _PHRASES = {
         "補正前の予測では、最も外れた1行が誤差全体の{share}を占めます。",
     ),
     "worst rows": ("The worst {count} rows own {share}.", "上位{count}行では{share}です。"),
+    "worst part": ("The worst {part} of the rows own {share}.", "上位{part}の行では{share}です。"),
     "share": ("share of error", "誤差の割合"),
     "tiny share": ("under 0.1%", "0.1%未満"),
     "details title": ("For the statistician", "統計の詳細（英語）"),
