@@ -8,6 +8,7 @@ import pytest
 
 import bestpoint as bp
 from benchmarks.diagnosis import lognormal
+from bestpoint.errors import InputError
 from bestpoint.report import style, write_report
 
 NAMES = ["東京店", "<script>document.title=1</script>", "$a^$ & {b}"]
@@ -47,7 +48,7 @@ def path(report, tmp_path_factory):
 
 
 def check(page, report):
-    assert page.texts["title"] == ["<b>予測, judged on MAPE"]
+    assert page.texts["title"] == ["Report on <b>予測, judged on MAPE"]
     assert page.texts["p"][0].startswith("Calibration lowers MAPE from") and report.verdict in page.texts["p"]
     assert page.tags.count("svg") == 6
     assert not {"script", "b", "link"} & set(page.tags)
@@ -119,3 +120,17 @@ def test_a_comparison_has_a_murphy_diagram_or_says_why_not(metric, pictures, tmp
     source = (tmp_path / "r.html").read_text("utf-8")
     assert Page(source).tags.count("svg") == pictures
     assert ("has no Murphy diagram" in source) == (not pictures)
+
+
+def test_the_first_page_can_be_japanese(report, tmp_path):
+    write_report(tmp_path / "r.html", report, lang="ja")
+    first, details = (tmp_path / "r.html").read_text("utf-8").split('<div lang="en">')
+    assert '<html lang="ja">' in first and report.verdict in Page(details).texts["p"]
+    assert Page(first).texts["p"][0].startswith("補正により、MAPEは")
+    assert {"実績", "予測", "補正後"} <= set(Page(first).texts["text"])
+
+
+def test_another_language_is_refused_and_nothing_is_written(report, tmp_path):
+    with pytest.raises(InputError, match="lang must be one of en, ja"):
+        write_report(tmp_path / "r.html", report, lang="fr")
+    assert not list(tmp_path.iterdir())

@@ -11,7 +11,14 @@ from matplotlib.figure import Figure
 import bestpoint as bp
 from benchmarks.diagnosis import POWERS, SIGMA, lognormal
 from bestpoint.errors import InputError
-from bestpoint.report import plot_bias, plot_losses, plot_murphy, plot_optimal_curves, plot_reliability
+from bestpoint.report import (
+    plot_bias,
+    plot_losses,
+    plot_murphy,
+    plot_optimal_curves,
+    plot_periods,
+    plot_reliability,
+)
 
 
 @pytest.fixture
@@ -71,8 +78,26 @@ def test_of_many_groups_the_most_biased_are_shown():
     assert (len(names), names[0], names[-1]) == (12, "7", "8")
 
 
+def test_an_interval_that_is_cut_off_ends_in_an_arrowhead(ax):
+    y = [*np.linspace(99, 101, 50), 10, 190]
+    plot_bias(bp.diagnose(y, np.full(52, 110), "mse", groups=["many"] * 50 + ["two"] * 2), "group", ax=ax)
+    arrows = [line for line in ax.lines if line.get_marker() in ("<", ">")]
+    assert {line.get_marker() for line in arrows} == {"<", ">"}
+    for line in arrows:
+        (bias,), (place,) = line.get_data()
+        assert (abs(bias), round(place)) == pytest.approx((0.3, 1))
+
+
+def test_periods_show_the_totals(ax):
+    plot_periods(bp.diagnose([1, 2, 4, 8], [2, 3, 3, 5], "mae", time=[2026, 2025, 2026, 2025]), ax=ax)
+    assert [list(line.get_ydata()) for line in ax.lines[:2]] == [[10, 5], [8, 5]]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["2025", "2026"]
+
+
 def test_refusals(ax):
     report = bp.diagnose([0, 1, 2], [1, 1, 2], "mae")
+    with pytest.raises(InputError, match="time="):
+        plot_periods(report, ax=ax)
     with pytest.raises(InputError, match="time="):
         plot_bias(report, "time", ax=ax)
     with pytest.raises(InputError, match="MAPE needs"):

@@ -46,7 +46,7 @@ def _repeats_within_periods(validation: Validation) -> Ints | int:
     outcomes, periods = validation.outcomes, validation.periods
     if periods is None or outcomes.max() + 1 == len(outcomes):
         return 1
-    codes = dense(outcomes * (periods.max() + 1) + periods)[0]
+    codes = dense(outcomes.astype(np.intp) * (periods.max() + 1) + periods)[0]
     return np.bincount(codes)[codes]
 
 

@@ -1,7 +1,7 @@
 """The best correction for each slice of rows: a factor for amounts, and otherwise an offset."""
 
-import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bestpoint.errors import NoOptimumError
 from bestpoint.evaluation.estimates import ROWS_FOR_INTERVALS, Z, mean_and_margin
 from bestpoint.evaluation.scores import sample_rows
 from bestpoint.evaluation.slices import Slices, by_size
+from bestpoint.formula import Program
 from bestpoint.inputs import Floats, Mask
 from bestpoint.metrics import Metric, Sample
 from bestpoint.metrics.functionals import Quantile
@@ -81,19 +82,27 @@ class Corrections:
 
     def _slope_in_margins(self, uncertainty: Uncertainty, predictions: Floats) -> Floats:
         """The mean slope of the loss in the correction, in units of its margin."""
-        rows, functional = self._rows, self._rows.metric.functional
+        rows = self._rows
         c = predictions / rows.unit
         slopes = rows.metric.loss.slope(y=rows.y / rows.unit, c=c, **rows.parameters)
         slopes = slopes * c if self.relative else slopes
         # A slice whose slopes overflow has passed the end of its interval, and must not spoil the others.
         is_finite = np.isfinite(slopes)
         mean, margin = mean_and_margin(uncertainty, np.where(is_finite, slopes, 0))
-        if isinstance(functional, Quantile):
+        if (odds := self._root_of_odds) is not None:
             # A few rows may all fall on one side, and show no spread. The level says what to expect.
-            odds = math.sqrt(functional.tau / (1 - functional.tau))
             squares = self._sums(rows.w * np.square(slopes * np.where(slopes > 0, odds, 1 / odds)))
             margin = np.maximum(margin, Z * np.sqrt(squares) / self._sums(1))
         return np.where(self._sums(~is_finite) > 0, np.nan, np.where(mean == 0, 0, mean / margin))
+
+    @cached_property
+    def _root_of_odds(self) -> Floats | None:
+        """Of an actual below its best prediction, where the metric rewards a quantile."""
+        metric = self._rows.metric
+        if isinstance(metric.functional, Quantile):
+            return np.sqrt([metric.functional.tau / (1 - metric.functional.tau)])
+        costs = metric.loss.unit_costs
+        return costs and np.sqrt(Program(costs[0] / costs[1])(**self._rows.parameters))
 
     def _sums(self, values: Floats | Mask | float) -> Floats:
         return np.bincount(self._codes, self._rows.w * values, self._count)  # type: ignore[return-value]

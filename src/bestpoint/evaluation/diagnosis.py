@@ -284,7 +284,10 @@ class Diagnosis(Report):
 
     @cached_property
     def _validation(self) -> Validation:
-        return replace(Validation.of(self.observations), rows=self.forecast)
+        """Only what the intervals need is kept, and narrowly, since it lives as long as the report."""
+        found = Validation.of(self.observations)
+        periods = None if found.periods is None else found.periods.astype(np.int32)
+        return Validation(self.forecast, found.outcomes.astype(np.int32), periods)  # type: ignore[arg-type]
 
     @cached_property
     def _implied(self) -> Implied:

@@ -65,7 +65,11 @@ def by_period(validation: Validation, most: int) -> tuple[Slices, list[str], Int
     firsts = np.arange(0, count, length)
     stops = np.minimum(firsts + length, count)
     starts, ends = rows.time_labels(examples[firsts]), rows.time_labels(examples[stops - 1])
-    return Slices(periods // length, list(map(_span, starts, ends))), starts, stops - firsts
+    return (
+        Slices(np.floor_divide(periods, length, dtype=np.intp), list(map(_span, starts, ends))),
+        starts,
+        stops - firsts,
+    )
 
 
 def label_texts(column: Labels, rows: Ints) -> list[str | None]:
