@@ -35,6 +35,8 @@ def test_xarray_quantiles_are_not_members(grid):
     levels = [0.1, 0.2, 0.5]
     quantiles = grid.quantile(levels, "member")
     assert bp.optimum(quantiles, "mae").values == pytest.approx(MEDIANS)
+    percentiles = quantiles.rename(quantile="percentile").assign_coords(percentile=[10, 20, 50])
+    assert bp.optimum(percentiles, "mae").values == pytest.approx(MEDIANS)
     assert bp.optimum(bp.Quantiles(quantiles, levels), "mae") == pytest.approx(MEDIANS)
 
 
@@ -64,6 +66,17 @@ def test_a_frame_gives_a_row_for_each_forecast(frame):
         "model": ["north", "south"],
         "optimum": [2, 200],
     }
+
+
+def test_a_pandas_index_is_a_key_once():
+    frame = pd.DataFrame(WIDE).set_index("time", drop=False)
+    assert (
+        list(bp.optimum(frame, "mae"))
+        == list(bp.optimum(frame.iloc[:, 1:], "mae"))
+        == ["time", "model", "optimum"]
+    )
+    with pytest.raises(bp.BestpointError, match="a name for each column"):
+        bp.optimum(frame.iloc[:, [1, 1, 2]], "mae")
 
 
 def test_a_frame_is_never_pooled():

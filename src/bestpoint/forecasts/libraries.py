@@ -13,6 +13,7 @@ from bestpoint.forecasts.labelled import paired_with
 from bestpoint.forecasts.quantiles import Quantiles
 from bestpoint.inputs import floats, numbers
 
+LEVEL_DIMENSIONS = {"quantile": 1, "percentile": 100}  # and what each calls the highest level
 MEMBER_DIMENSION = re.compile(
     r"(?i)(?:ens(?:emble)?_?)?(?:member|sample|draw|chain|reali[sz]ation|simulation|number|path)s?(?:_?id)?"
     r"|ens(?:emble)?"
@@ -28,7 +29,8 @@ def from_xarray(values: Any, sample_weight: Any, axis: str | Sequence[str] | Non
     """The members lie along the dimensions that `axis` names, or else along those with a customary name."""
     if axis is None:
         named = [dim for dim in values.dims if MEMBER_DIMENSION.fullmatch(str(dim))]
-        axis = ["quantile"] if "quantile" in values.dims else values.dims if values.ndim == 1 else named
+        levels = [dim for dim in values.dims if dim in LEVEL_DIMENSIONS]
+        axis = levels or (values.dims if values.ndim == 1 else named)
         if not axis or (len(axis) > 1 and set(axis) != {"chain", "draw"}):
             raise InputError(
                 f"Which of the dimensions {values.dims} holds the members of a forecast? Name it with axis=. "
@@ -38,8 +40,8 @@ def from_xarray(values: Any, sample_weight: Any, axis: str | Sequence[str] | Non
     if absent := [dim for dim in dims if dim not in values.dims]:
         raise InputError(f"axis={absent[0]!r} is not among the dimensions of values, {values.dims}.")
     values = values.transpose(..., *dims)
-    if dims == ["quantile"] and sample_weight is None:
-        return Quantiles(values, values["quantile"])
+    if len(dims) == 1 and dims[0] in LEVEL_DIMENSIONS and sample_weight is None:
+        return Quantiles(values, values[dims[0]] / LEVEL_DIMENSIONS[dims[0]])
     labels = values.isel(dict.fromkeys(dims, 0), drop=True)
     if sample_weight is not None:
         sample_weight = numbers(

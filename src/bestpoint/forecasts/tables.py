@@ -168,10 +168,13 @@ def clock_columns(names: Sequence[str], roles: Roles) -> dict[str, str]:
 
 def _flat_table(frame: Any) -> Table:
     """An eager frame with one name for each column. A pandas index becomes columns, unless it only counts."""
-    if hasattr(frame, "reset_index") and hasattr(frame, "iloc") and not hasattr(frame, "compute"):
-        counts_rows = type(frame.index).__name__ == "RangeIndex" and frame.index.name is None
-        frame = frame.set_axis([joined_name(name) for name in frame.columns], axis=1)
-        frame = frame.reset_index(drop=counts_rows and frame.index.start == 0)
-    table = nw.from_dict(frame, backend="polars") if isinstance(frame, dict) else nw.from_native(frame)
+    if hasattr(frame, "iloc") and hasattr(frame, "set_axis") and frame.ndim == 2:
+        index, frame = frame.index, frame.set_axis([joined_name(name) for name in frame.columns], axis=1)
+        counts_rows = type(index).__name__ == "RangeIndex" and index.name is None and index.start == 0
+        frame = frame.reset_index(drop=counts_rows or set(index.names) <= set(frame), allow_duplicates=True)
+    try:
+        table = nw.from_dict(frame, backend="polars") if isinstance(frame, dict) else nw.from_native(frame)
+    except (TypeError, nw.exceptions.DuplicateError) as error:
+        raise InputError(f"The forecasts must be a dataframe with a name for each column. {error}") from None
     table = table.collect() if isinstance(table, nw.LazyFrame) else table
     return table.rename({name: joined_name(name) for name in table.columns})
