@@ -24,8 +24,10 @@ def test_a_column_metric_is_diagnosed_as_its_plain_twin(metric, plain, weights, 
     expected = bp.diagnose(Y, 1.3 * P, plain, groups=DATA["item"], sample_weight=weights)
     for part in ("score", "miscalibration", "uncertainty"):
         assert getattr(found, part) == pytest.approx(factor * getattr(expected, part), rel=1e-6)
-    for column in ("bias", "bias_low", "bias_high"):
-        np.testing.assert_allclose(found.bias_by_group[column], expected.bias_by_group[column], atol=0.025)
+    tables = found.bias_by_group, expected.bias_by_group
+    np.testing.assert_allclose(tables[0]["bias"], tables[1]["bias"], rtol=1e-6)
+    # Unequal weights leave fewer degrees of freedom, so the twin's interval may be a little wider.
+    np.testing.assert_allclose(*(table["bias_high"] - table["bias_low"] for table in tables), rtol=0.15)
     assert found.worst_rows["row"].equals(expected.worst_rows["row"])
     curves = [report.murphy([20, 50, 80])["loss"] for report in (found, expected)]
     np.testing.assert_allclose(curves[0], factor ** (1 + found.metric.root) * curves[1], rtol=1e-4)
