@@ -196,3 +196,19 @@ def test_packs_and_costs_from_columns(run):
     assert run(*arguments, "2.5").out == "id,pack,optimum\na,6,7.5\nb,6,7.5\nc,5,7.5\n"
     write("id,pack,draw,value", "a,6,1,3", "a,6,2,7", "b,0,1,3", "b,0,2,7")
     assert '"pack" is not a positive number on line 4' in run("optimum in.csv -m mae --multiple-of pack").err
+
+
+def test_forecasts_keep_the_order_of_the_file_and_a_mean_is_left_out(run):
+    write("id,quantile,value", "9,mean,50", "3,median,2", "9,0.9,8", "9,median,7", "3,0.9,4")
+    assert rows(run, "-m mae") == [("3", 2), ("9", 7)]
+
+
+def test_members_whose_numbers_run_on_are_one_series(run):
+    write("id,cf1,cf2,pf3,pf4", "a,1,2,3,10")
+    assert rows(run, "-m mse --samples ?f?") == [("a", 4)]
+
+
+def test_the_files_of_any_other_folder_stay_apart(run):
+    write("draw,value", "1,1", "2,3", name="runs/a.csv")
+    write("draw,value", "3,10", "4,30", name="runs/b.csv")
+    assert run("optimum runs -m mse -o -").out == "file,optimum\na.csv,2.0\nb.csv,20.0\n"

@@ -170,3 +170,30 @@ def test_flusight_beats_its_median_by_a_tenth(shared):
     y, median = arguments["y_true"].to_numpy(), forecast.values[:, forecast.levels == 0.5][:, 0]
     for points in (result.replayed, result.points):
         assert np.mean(abs(1 - points[y > 0] / y[y > 0])) < 0.9 * np.mean(abs(1 - median[y > 0] / y[y > 0]))
+
+
+def test_a_period_has_no_say_in_its_own_pick():
+    # The median, 1, is right from the sixth day on. Before that the optimum, 4, is level with it.
+    days = np.arange(400) // 40
+    y = np.where(days < 5, 2.5, 1) + np.random.default_rng(0).normal(0, 0.01, 400)
+    moved = np.where(days == 9, 400, y)
+    picks = [
+        [period.pick for period in bp.backtest([[1, 1, 10]] * 400, one, "mse", axis=1, time=days).periods]
+        for one in (y, moved)
+    ]
+    assert picks[0] == picks[1]
+    assert picks[0][-1] != "optimum"
+
+
+def test_a_point_that_is_no_prediction_for_a_future_forecast_does_not_win():
+    members, y = [[1, 1, 9]] * 40 + [[0, 0, 9]], [*np.linspace(0.9, 1.1, 40), np.nan]
+    assert bp.backtest(members[:40], y[:40], "poisson", axis=1).winner == "median"
+    assert bp.backtest(members, y, "poisson", axis=1).points.min() > 0
+
+
+def test_calibrated_points_come_in_packs():
+    forecast, y, days = world(bias=4, rows=400)
+    result = bp.backtest(forecast, y, "mre", time=days, multiple_of=24)
+    assert result.winner == "calibrated optimum"
+    assert not (result.points % 24).any()
+    assert result.points.min() == 24

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import polars as pl
 import pytest
@@ -129,3 +131,15 @@ def test_long_form():
 def test_refusals(spec, options, message):
     with pytest.raises(bp.BestpointError, match=message):
         bp.optimum([[1, 2], [3, 4]], spec, axis=1, **options)
+
+
+def test_a_share_from_a_column_is_not_taken_for_a_margin():
+    point = bp.optimum(stats.norm([10], 4), "within_pct(k)", data={"k": [0.3]})[0]
+    grid = np.linspace(5, 15, 2001)
+    hits = stats.norm.cdf(grid / 0.7, 10, 4) - stats.norm.cdf(grid / 1.3, 10, 4)
+    assert point == pytest.approx(grid[hits.argmax()], abs=0.01)
+
+
+def test_a_pack_beyond_the_quantiles_is_no_extrapolation():
+    with warnings.catch_warnings(action="error"):
+        assert bp.optimum(bp.Quantiles([7, 8, 9], [0.1, 0.5, 0.9]), "mae", multiple_of=12) == 12

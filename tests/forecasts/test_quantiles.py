@@ -200,3 +200,11 @@ def test_many_batches_keep_their_order():
 def test_refusals(values, levels, message):
     with pytest.raises(bp.BestpointError, match=message):
         bp.optimum(bp.Quantiles(values, levels), "mae")
+
+
+def test_smape_of_a_very_wide_forecast_keeps_its_digits():
+    row = np.exp([0, 3, 6, 14, 15, 15.3, 27, 30, 33])
+    law = drawn(row)
+    grid = np.geomspace(row[3], 3 * row[5], 801)
+    best = grid[bp.metric("smape").loss(law[5::10, None], grid).mean(axis=0).argmin()]
+    assert bp.optimum(bp.Quantiles(row, DECILES), "smape") == pytest.approx(best, rel=0.005)
