@@ -71,6 +71,13 @@ def test_the_fix_comes_from_unseen_rows(sales):
     assert_allclose(model.predict(X), y * best_factor(y, cross_val_predict(tree, X, y, cv=cv)))
 
 
+def test_repeats_of_an_outcome_stay_in_one_fold(sales):
+    X, y = sales(100)
+    X, y = X.repeat(5, axis=0) + np.random.default_rng(0).normal(0, 1e-6, (500, 2)), y.repeat(5)
+    model = bp.CalibratedRegressor(KNeighborsRegressor(1), "mse", method="scale").fit(X, y)
+    assert model.calibrator_.summary.before > 0.5 * y.var()  # a repeat among the training rows would give 0
+
+
 def test_an_ensemble_averages_the_folds(sales):
     X, y = sales(100)
     model = bp.CalibratedRegressor(Ridge(), cv=KFold(2), method="none", ensemble=True).fit(X, y)

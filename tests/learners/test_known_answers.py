@@ -1,6 +1,7 @@
 """Every route to a trained model, against each group's optimum."""
 
 import json
+from itertools import cycle
 
 import lightgbm
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bestpoint as bp
+from benchmarks import booster_routes
 from bestpoint.learners import lightgbm as for_lightgbm
 from bestpoint.metrics.catalog import EXAMPLES
 
@@ -31,10 +33,25 @@ def test_each_route_reaches_the_weighted_optimum(skewed, route, metric):
     assert_allclose(data.predicted(route, metric, 120), data.optima(metric), rtol=0.03)
 
 
-@pytest.mark.parametrize("metric", sorted(set(EXAMPLES.values()) - {*HIT_RATES}))
-def test_every_metric_in_the_catalog(skewed, metric):
-    data = skewed(weighted=False)
-    assert_allclose(data.predicted("lightgbm", metric), data.optima(metric), rtol=0.03)
+def drawn_cases():
+    """Each metric once, on routes and sizes in turn. `benchmarks.booster_routes` runs every combination."""
+    metrics = sorted(set(EXAMPLES.values()) - {*HIT_RATES, "linex(0.5)"})
+    cases = zip(metrics, cycle(booster_routes.ROUTES), cycle([*booster_routes.SIZES, 1e4]))
+    return [*cases, *(("linex(0.5)", route, 0.1) for route in BOOSTERS[:3])]
+
+
+@pytest.mark.filterwarnings("ignore:(Can't|Failed to) optim")  # CatBoost cannot compile the objective
+@pytest.mark.parametrize(("metric", "route", "size"), drawn_cases())
+def test_every_metric_in_the_catalog(skewed, metric, route, size):
+    data = skewed(size, weighted=False)
+    assert data.reaches_optimum(data.predicted(route, metric, 120), metric)
+
+
+@pytest.mark.parametrize("size", [1e-3, 58, 1e6])
+@pytest.mark.parametrize("route", BOOSTERS[3:])
+def test_a_native_poisson_loss_at_any_size(skewed, route, size):
+    data = skewed(size, weighted=False)
+    assert_allclose(data.predicted(route, "poisson"), data.optima("poisson"), rtol=0.03)
 
 
 @pytest.mark.parametrize("metric", HIT_RATES)
@@ -75,6 +92,12 @@ def test_a_steep_linex_ends_no_worse_than_a_constant(skewed, route):
     constant = np.full(400, bp.metric("linex(0.5)").optimum(data.y))
     predicted = data.predicted(route, "linex(0.5)").repeat(200)
     assert bp.score(data.y, predicted, "linex(0.5)") < bp.score(data.y, constant, "linex(0.5)")
+
+
+@pytest.mark.parametrize("route", BOOSTERS)
+def test_a_steep_linex_does_not_overshoot(skewed, route):
+    data = skewed(30)
+    assert data.reaches_optimum(data.predicted(route, "linex(0.5)"), "linex(0.5)")
 
 
 @pytest.fixture

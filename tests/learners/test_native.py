@@ -1,7 +1,6 @@
 import importlib
 import sys
 
-import catboost
 import lightgbm
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import mean_absolute_percentage_error, mean_poisson_deviance, mean_squared_error
 
 from bestpoint.errors import MetricError, RowError
-from bestpoint.learners import catboost as for_catboost
 from bestpoint.learners import lightgbm as for_lightgbm
 from bestpoint.learners import xgboost as for_xgboost
 
@@ -57,6 +55,8 @@ def test_xgboost_stops_early_and_saves(split, metric, peer):
 
 @pytest.mark.parametrize(("metric", "peer"), PEERS)
 def test_catboost_stops_early_and_saves(split, tmp_path, metric, peer):
+    catboost = pytest.importorskip("catboost")
+    for_catboost = importlib.import_module("bestpoint.learners.catboost")
     X, y, X_valid, y_valid, w = split
     options = {"eval_set": catboost.Pool(X_valid, y_valid, weight=w), "early_stopping_rounds": 5}
     model = for_catboost.train(metric, QUIET | {"iterations": 200}, catboost.Pool(X, y), **options)
@@ -67,27 +67,12 @@ def test_catboost_stops_early_and_saves(split, tmp_path, metric, peer):
     assert model.best_score_["validation"]["EvalMetric"] == pytest.approx(expected, rel=1e-4)
 
 
-def test_the_objectives_in_the_libraries_own_calls(skewed):
-    data = X, y, w = skewed()
-    best = data.optima("mape")
-
-    rows = lightgbm.Dataset(X, y, weight=w)
-    objective = for_lightgbm.objective("mape", rows)
-    rows.set_init_score(np.full(len(y), objective.start))
-    booster = lightgbm.train(objective.params({"verbose": -1}), rows, 150)
-    assert_allclose(booster.predict(BOTH) + objective.start, best, rtol=0.03)
-
-    matrix = xgboost.DMatrix(X, y, weight=w)
-    objective = for_xgboost.objective("mape", matrix)
-    booster = xgboost.train(objective.params(), matrix, 100, obj=objective)
-    assert_allclose(booster.predict(xgboost.DMatrix(BOTH)), best, rtol=0.03)
-
-    pool = catboost.Pool(X, y, weight=w)
-    objective = for_catboost.objective("mape", pool)
-    pool.set_baseline(np.full(len(y), objective.start))
-    with pytest.warns(UserWarning, match="optim"):
-        model = catboost.train(pool, objective.params(QUIET | {"iterations": 150}))
-    assert_allclose(model.predict(BOTH) + objective.start, best, rtol=0.03)
+def test_xgboost_takes_parameters_as_pairs(skewed):
+    X, y, _ = skewed()
+    rows, params = xgboost.DMatrix(X, y), {"max_depth": 1, "eta": 0.5}
+    for metric in ("mape", "poisson"):
+        boosters = [for_xgboost.train(metric, given, rows) for given in (params, list(params.items()))]
+        assert_allclose(*(booster.predict(rows) for booster in boosters))
 
 
 def test_training_continues_from_an_earlier_model(skewed):
@@ -144,7 +129,7 @@ def test_a_hit_rate_has_no_objective(skewed):
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
 def test_a_missing_booster_names_its_extra(monkeypatch, library):
     monkeypatch.setitem(sys.modules, library, None)
-    monkeypatch.delitem(sys.modules, f"bestpoint.learners.{library}")
+    monkeypatch.delitem(sys.modules, f"bestpoint.learners.{library}", raising=False)
     with pytest.raises(ImportError, match=rf"bestpoint\[{library}\]"):
         importlib.import_module(f"bestpoint.learners.{library}")
 

@@ -41,7 +41,7 @@ class Program:
             elif expr.op == "power" and self._slots[args[1]] == 2:
                 self._calls.append((np.square, args[:1], slot))
             elif expr.op == "where" and [self._slots[arg] for arg in args[1:]] == [1, 0]:
-                self._calls.append((np.float64, args[:1], slot))  # a cast has no branch to mispredict
+                self._calls.append((_as_number, args[:1], slot))
             elif expr.op != "const":
                 self._calls.append((getattr(np, expr.op) if expr.op in ARITY else expr.value, args, slot))
         return self._seen[key]
@@ -60,6 +60,11 @@ class Program:
             for arg in spent:
                 slots[arg] = None
         return slots[self._result]
+
+
+def _as_number(condition: Any) -> Any:
+    """A cast, unlike `where`, has no branch to mispredict."""
+    return condition.astype(np.float64)
 
 
 def _fits(spare: Any, operands: list[Any]) -> bool:

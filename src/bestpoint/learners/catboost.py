@@ -13,8 +13,17 @@ from bestpoint.inputs import Floats, Policy
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
-from bestpoint.learners.task import Builtin, Deviance, Pinball, Scale, Task, relative, unit_if_extreme
-from bestpoint.metrics import MetricLike, specs
+from bestpoint.learners.task import (
+    Builtin,
+    Deviance,
+    Pinball,
+    Scale,
+    Task,
+    learnable_metric,
+    relative,
+    unit_if_extreme,
+)
+from bestpoint.metrics import MetricLike
 from bestpoint.metrics.functionals import LOG
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
@@ -22,6 +31,7 @@ catboost = require("catboost")
 
 ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
 PENALTY = ("l2_leaf_reg", "reg_lambda")
+DEFAULT_PENALTY = 3
 REPLACED = ("objective", "boost_from_average", "custom_metric")
 
 
@@ -58,7 +68,7 @@ def objective(metric: MetricLike, pool: Any, *, zeros: str = "raise") -> Objecti
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
     """The metric for `eval_metric=`."""
-    return EvalMetric(specs.metric(metric), Policy(zeros))
+    return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
 def train(
@@ -67,14 +77,21 @@ def train(
     """Train with the metric as objective and evaluation metric. Returns an ordinary CatBoostRegressor."""
     task, scale = _task(metric, pool, zeros), Scale()
     if unit_if_extreme(task.total_weight / len(task.y)) != 1:  # under tiny weights CatBoost samples no rows
-        weights = relative(pool.get_weight())
-        pool = pool.slice(np.arange(pool.num_row())).set_weight(weights)
+        pool = _copy(pool).set_weight(relative(pool.get_weight()))
+    has_start = options.get("init_model") is not None or bool(pool.get_baseline().size)
     if task.is_plain and (loss := _usable(task, params)) is not None:
         check = EvalMetric(task.metric, task.policy, _raw(loss, Scale()))
         params = _settle(params, {"loss_function": _builtin(loss), "eval_metric": check})
+        if isinstance(loss, Deviance):
+            if not {*PENALTY} & params.keys():
+                params[PENALTY[0]] = DEFAULT_PENALTY * min(task.typical_curvature(loss), 1)
+            if not has_start:  # CatBoost would start from a prediction of 1, and overflow on large targets
+                scale = Scale(offset=float(np.log(task.best_constant)))
+                sets = [_starting_at(scale.offset, rows, pool) for rows in _validation_sets(options)]
+                pool, options = _starting_at(scale.offset, pool, pool), options | {"eval_set": sets or None}
     else:
         custom = Objective(task)
-        if options.get("init_model") is None and not pool.get_baseline().size:
+        if not has_start:
             custom = Objective(task, Scale(unit=unit_if_extreme(custom.spread))).from_start()
             scale = custom.scale
         params = custom.params(params)
@@ -85,9 +102,31 @@ def train(
     return model
 
 
+def _copy(pool: Any) -> Any:
+    return pool.slice(np.arange(pool.num_row()))
+
+
+def _validation_sets(options: Mapping[str, Any]) -> list[Any]:
+    given = options.get("eval_set")
+    return given if isinstance(given, list) else [] if given is None else [given]
+
+
+def _starting_at(start: float, rows: Any, like: Any) -> Any:
+    """A Pool, or an (X, y) pair with the kinds of feature that `like` has, as a Pool with this baseline."""
+    if isinstance(rows, catboost.Pool):
+        pool = _copy(rows)
+    else:
+        pool = catboost.Pool(
+            *rows,
+            cat_features=like.get_cat_feature_indices() or None,
+            text_features=like.get_text_feature_indices() or None,
+            embedding_features=like.get_embedding_feature_indices() or None,
+        )
+    return pool.set_baseline(np.full(pool.num_row(), start))
+
+
 def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[Any, Scale]:
-    params, given = estimator.get_params(), options.get("eval_set")
-    sets = given if isinstance(given, list) else [] if given is None else [given]
+    params, sets = estimator.get_params(), _validation_sets(options)
     if (loss := _usable(task, params)) is not None and all(isinstance(pair, tuple) for pair in sets):
         scale, weights = task.standard(loss), task.weights
         labels, params = scale.encode(task.y), _settle(params, {"loss_function": _builtin(loss)}, task.slack)
@@ -140,7 +179,7 @@ def _settle(params: Mapping[str, Any], loss: dict[str, Any], slack: float = 1.0)
     settled = {key: value for key, value in params.items() if key not in (*REPLACED, "eval_metric")} | loss
     if slack < 1:
         name = next((name for name in PENALTY if name in params), PENALTY[0])
-        settled[name] = params.get(name, 3) * slack
+        settled[name] = params.get(name, DEFAULT_PENALTY) * slack
     # CatBoost fits its rate to the number of rounds only for RMSE with the default penalty.
     if (slack < 1 or loss["loss_function"] != "RMSE") and not {"learning_rate", "eta"} & set(params):
         rounds = next((params[name] for name in ROUNDS if name in params), 1000)

@@ -8,8 +8,8 @@ from sklearn.metrics import make_scorer
 
 from bestpoint.inputs import Policy, floats
 from bestpoint.inputs.screening import is_clean, paired
-from bestpoint.learners.task import Scale
-from bestpoint.metrics import Metric, MetricLike, specs
+from bestpoint.learners.task import Scale, learnable_metric
+from bestpoint.metrics import Metric, MetricLike
 from bestpoint.metrics.scores import score_columns
 from bestpoint.scoring import score
 
@@ -18,7 +18,7 @@ def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") 
     """The metric for scikit-learn's `scoring=`. It is negated, because scikit-learn maximises."""
     Policy(zeros, missing)  # a search would report a bad option only as failed scores
     return make_scorer(
-        score, greater_is_better=False, metric=specs.metric(metric), zeros=zeros, missing=missing
+        score, greater_is_better=False, metric=learnable_metric(metric), zeros=zeros, missing=missing
     )
 
 

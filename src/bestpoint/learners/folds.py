@@ -5,38 +5,55 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import KFold, check_cv
-from sklearn.pipeline import Pipeline
+from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, floats
-from bestpoint.learners.wrapping import fresh, take, take_options
+from bestpoint.learners.features import row_codes
+from bestpoint.learners.fit_params import take, take_params
+from bestpoint.learners.wrapping import fresh
+from bestpoint.metrics import specs
+from bestpoint.observations import Request, read_observations
+from bestpoint.validation import Split, Validation
 
-Split = tuple[Ints, Ints]
+FOLDS = 5
 
 
 class OutOfFold(NamedTuple):
-    """The `rows` that some fold tested, each with its prediction from the last such fold."""
+    """Each fold's model, and each row's prediction from the last fold that tested it."""
 
-    rows: Ints
     predictions: Floats
     models: list[Any]
 
 
-def splits(cv: Any, X: Any, y: Floats, options: Mapping[str, Any]) -> list[Split]:
-    """A number of folds means shuffled ones: on sorted rows, plain KFold would test only extrapolation."""
+def splits(cv: Any, X: Any, y: Floats, clocks: Mapping[str, Any], params: Mapping[str, Any]) -> list[Split]:
+    """A splitter's splits. A number of them are random and keep repeats together, or go forward in time."""
     if cv is None or isinstance(cv, Integral):
-        if options.get("groups") is not None:
+        if params.get("groups") is not None:
             raise InputError("groups needs a splitter that keeps them apart, such as cv=GroupKFold().")
-        cv = KFold(5 if cv is None else cv, shuffle=True, random_state=0)
+        return _validation_splits(FOLDS if cv is None else int(cv), X, y, clocks)
     rows = np.arange(len(y))
-    found = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, **options)]
+    found = [Split(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, **params)]
     if not found or any(np.isin(test, train).any() for train, test in found):
         raise InputError("cv must give at least one split, and no split may test a row that it trains on.")
     return found
+
+
+def _validation_splits(count: int, X: Any, y: Floats, clocks: Mapping[str, Any]) -> list[Split]:
+    if count < 2:
+        raise InputError(f"cv must be 2 or more, not {count}.")
+    # No model has predicted yet, so the features stand in: equal features would get equal predictions.
+    request = Request(y if y.ndim == 1 else row_codes(y) + 1, row_codes(X), **clocks)
+    found = Validation.of(read_observations(specs.metric("mse"), request)).splits(count)
+    if not found:
+        cause = "no row was issued after another's actual was known" if clocks else "they are one outcome"
+        raise InputError(f"The rows cannot be split (n_samples={len(y)}): {cause}.")
+    return found
+
+
+def tested_rows(splits: list[Split]) -> Ints:
+    return np.unique(np.concatenate([test for _, test in splits]))
 
 
 def goes_forward(splits: list[Split]) -> bool:
@@ -44,32 +61,22 @@ def goes_forward(splits: list[Split]) -> bool:
 
 
 def out_of_fold(
-    estimator: Any, X: Any, y: Floats, splits: list[Split], options: Mapping[str, Any], n_jobs: int | None
+    estimator: Any, X: Any, y: Floats, splits: list[Split], params: Mapping[str, Any], n_jobs: int | None
 ) -> OutOfFold:
     def fit_fold(train: Ints, test: Ints) -> tuple[Any, Floats]:
-        model = fresh(estimator).fit(take(X, train), y[train], **take_options(X, options, train))
-        return model, predictions_of(model, take(X, test))
+        model = fresh(estimator).fit(take(X, train), y[train], **take_params(params, len(y), train))
+        return model, predictions_of(model, take(X, test), y.shape[1:])
 
     fitted = Parallel(n_jobs=n_jobs)(delayed(fit_fold)(*split) for split in splits)
-    predictions = np.empty(len(y))
+    predictions = np.full(y.shape, np.nan)
     for (_, test), (_, predicted) in zip(splits, fitted, strict=True):
         predictions[test] = predicted
-    rows = np.unique(np.concatenate([test for _, test in splits]))
-    return OutOfFold(rows, predictions[rows], [model for model, _ in fitted])
+    return OutOfFold(predictions, [model for model, _ in fitted])
 
 
-def predictions_of(model: Any, X: Any) -> Floats:
-    return floats(model.predict(X), "The estimator's prediction")
-
-
-def weight_parameter(estimator: Any) -> str | None:
-    """The name under which sample weights reach the learner while metadata routing is off, if they can."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_parameter(last)
-        return inner and f"{name}__{inner}"
-    if isinstance(estimator, TransformedTargetRegressor):
-        return "sample_weight" if estimator.regressor is None else weight_parameter(estimator.regressor)
-    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
-        return weight_parameter(estimator.estimator)
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+def predictions_of(model: Any, X: Any, row_shape: tuple[int, ...]) -> Floats:
+    """`row_shape` is empty for one target, and holds their count for several."""
+    found = floats(model.predict(X), "The estimator's prediction", flat=not row_shape)
+    if found.shape[1:] != row_shape:
+        raise InputError(f"y has {row_shape[0]} columns, but the estimator predicts the shape {found.shape}.")
+    return found

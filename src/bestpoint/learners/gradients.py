@@ -15,6 +15,7 @@ from bestpoint.metrics.functionals import LOG
 from bestpoint.metrics.functionals.tilted import IDENTITY
 
 NEAR = 0.6  # the share of a typical error within which curvature stops growing
+STEEP = 100  # the growth of a slope over a doubled error, past which a loss is steeper than any usual power
 LIMIT = 1e25  # boosters hold derivatives in float32
 
 
@@ -36,6 +37,7 @@ class Gradient:
         self._stretch = Program(derivative(self.scale.link.inverse(C)))
         linked, best = self.scale.link.forward(task.y), max(task.best_constant, task.floor)
         self.spread = spread(linked, self.scale.link.forward(best), task.w)
+        self._longest_step = _safe_distance(task, self.spread) if self.scale.link == IDENTITY else np.inf
         self.start = float(self.scale.encode(np.array(best)))
         # Curvature shifts between rows as training goes on, so look at its start and near its end.
         ends = np.full(len(task.y), self.start), (linked + self._sizes(task.y) / 4) / self.scale.unit
@@ -72,12 +74,12 @@ class Gradient:
         sizes = self._sizes(y)
         w = np.ones(len(y)) if w is None else w
         typical = np.fmax(np.sum(np.fmin(abs(errors) / sizes, 1) * w) / w.sum(), 1e-6)
-        reach = np.maximum(abs(errors), NEAR * typical * sizes)
+        reach = np.maximum(abs(errors), np.minimum(NEAR * typical * sizes, self._longest_step / 4))
         slope, outer = (
             self.metric.loss.slope(y=y, c=link.inverse(point)) * self._stretch(c=point)
             for point in (at, actual + np.copysign(reach, errors))
         )
-        curvature = np.fmax(abs(slope), abs(outer)) / reach
+        curvature = np.fmax(np.fmax(abs(slope), abs(outer)) / reach, abs(slope) / self._longest_step)
         steps = -np.where(np.isinf(curvature), errors, slope / curvature) / unit
         resting = (errors == 0) | (raw < at) & (slope > 0) | np.isnan(steps)
         skipped = np.isnan(curvature) | (w == 0) | (y == 0) & (not self.metric.actuals.holds_zero)
@@ -88,6 +90,20 @@ class Gradient:
         if self.scale.link != IDENTITY:
             return self.spread
         return np.where(y == 0, self.spread, np.minimum(abs(y), self.spread))
+
+
+@np.errstate(all="ignore")
+def _safe_distance(task: Task, spread: float) -> float:
+    """The error past which the loss explodes, as an exponential does. A longer step could land there."""
+    errors = spread * 2.0 ** np.arange(-30, 8, 0.5)
+    y = np.full(len(errors), np.median(task.y))
+    explodes = np.zeros(len(errors), dtype=bool)
+    for side in (-1, 1):
+        near, far = (abs(task.metric.loss.slope(y=y, c=y + side * size * errors)) for size in (1, 2))
+        explodes |= (near > 0) & (far > STEEP * near) & (y + 2 * side * errors > task.metric.predictions.edge)
+    # A pole or the edge of a dead zone is steep at one distance only.
+    lasting = explodes[:-2] & explodes[1:-1] & explodes[2:]
+    return float(errors[lasting.argmax()]) if lasting.any() else np.inf
 
 
 def is_flat(task: Task) -> bool:

@@ -10,13 +10,29 @@ from bestpoint.inputs import Floats, Policy
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
-from bestpoint.learners.task import LEAF_ROWS, Builtin, Deviance, Pinball, Scale, Task, relative
-from bestpoint.metrics import MetricLike, specs
+from bestpoint.learners.task import (
+    LEAF_ROWS,
+    Builtin,
+    Deviance,
+    Pinball,
+    Scale,
+    Task,
+    learnable_metric,
+    relative,
+)
+from bestpoint.metrics import MetricLike
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
 lightgbm = require("lightgbm")
 
 LEAF_SIZE = ("min_data_in_leaf", "min_data_per_leaf", "min_data", "min_samples_leaf", "min_child_samples")
+LEAF_CURVATURE = (
+    "min_sum_hessian_in_leaf",
+    "min_sum_hessian_per_leaf",
+    "min_sum_hessian",
+    "min_hessian",
+    "min_child_weight",
+)
 REPLACED = ("objective_type", "app", "application", "loss", "metrics", "metric_types")
 LINEAR = ("linear_tree", "linear_trees")
 MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
@@ -47,7 +63,7 @@ def objective(metric: MetricLike, train_set: Any, *, zeros: str = "raise") -> Ob
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
     """The metric for `feval=`."""
-    return EvalMetric(specs.metric(metric), Policy(zeros))
+    return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
 def train(
@@ -67,7 +83,8 @@ def train(
     filtered = (train_set.params or {}).get("feature_pre_filter", train_set.data is None)
     params = {"feature_pre_filter": filtered, **params}
     if task.is_plain and (loss := _usable(task, params)) is not None:
-        params = _settle(params, _builtin(loss))
+        least = {LEAF_CURVATURE[0]: 1e-3 * min(task.typical_curvature(loss), 1)}  # the default, in this unit
+        params = _settle(params if params.keys() & LEAF_CURVATURE else least | params, _builtin(loss))
     else:
         custom = Objective(task)
         has_start = options.get("init_model") is not None or train_set.init_score is not None

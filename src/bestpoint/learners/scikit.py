@@ -9,10 +9,11 @@ from sklearn.dummy import DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from bestpoint.inputs import Floats
+from bestpoint.learners.composites import members
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.gradients import Gradient, natural_scale
 from bestpoint.learners.task import Builtin, Deviance, Pinball, Scale, Squares, Task, unit_if_extreme
-from bestpoint.learners.wrapping import fresh
+from bestpoint.learners.wrapping import booster_library, fresh
 from bestpoint.metrics.functionals import Mean
 
 BOOSTERS = (ensemble.HistGradientBoostingRegressor, ensemble.GradientBoostingRegressor)
@@ -34,6 +35,7 @@ SHORTEST_STEP = 1 / 64
 def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[Any, Scale]:
     if not has_fit_parameter(estimator, "sample_weight"):
         raise task.refusal(estimator, "takes no sample_weight")
+    _require_squares_inside(estimator, task)
     builtin = task.builtin
     if builtin is None and isinstance(task.metric.functional, Mean):
         builtin = Deviance(1)  # the one that is steady on targets of very different sizes
@@ -50,6 +52,24 @@ def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[An
     if squares is None or isinstance(estimator, LINKED):
         raise task.refusal(estimator, "has a loss of its own that cannot be changed")
     return _reweighted(estimator.set_params(**squares), task, X, options)
+
+
+def _require_squares_inside(estimator: Any, task: Task) -> None:
+    """Bagging and the like are trained as least squares, which holds only if their members are."""
+    for member in members(estimator):
+        if not hasattr(member, "predict"):
+            continue
+        squares, params = _loss(member, Squares()), member.get_params(deep=False)
+        objective = (
+            params.get("objective") or params.get("loss_function") if booster_library(member) else None
+        )
+        if (
+            squares is None
+            or not squares.items() <= params.items()
+            or objective not in (None, "reg:squarederror")
+        ):
+            raise task.refusal(estimator, f"holds a {type(member).__name__} with a loss of its own")
+        _require_squares_inside(member, task)
 
 
 def _loss(estimator: Any, loss: Builtin) -> dict[str, Any] | None:

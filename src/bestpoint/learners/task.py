@@ -8,7 +8,7 @@ import numpy as np
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.inputs import Domain, Floats, Mask, Policy, checked, floats
-from bestpoint.learners.wrapping import take
+from bestpoint.learners.fit_params import take
 from bestpoint.metrics import Metric, MetricLike, Sample, specs
 from bestpoint.metrics.functionals import Link, Mean, Quantile, Tilted
 from bestpoint.metrics.functionals.tilted import IDENTITY
@@ -62,11 +62,11 @@ class Task:
     w: Floats | None
     kept: Mask | slice
     policy: Policy
-    total_weight: float  # as the user gave it
+    given_weights: Floats | None  # in the user's unit, where the heaviest of `w` is 1
 
     @classmethod
     def of(cls, metric: MetricLike, y: Any, sample_weight: Any = None, zeros: str = "raise") -> Self:
-        chosen, policy = specs.metric(metric), Policy(zeros)
+        chosen, policy = learnable_metric(metric), Policy(zeros)
         given = None if sample_weight is None else floats(sample_weight, "sample_weight")
         try:
             rows = checked(y, y, given, (chosen.actuals, Domain.REAL), chosen.label, policy)
@@ -74,8 +74,16 @@ class Task:
             if error.problem == "is missing":  # there is no option here to skip them
                 error.advice = "Fill them in, or remove those rows."
             raise
-        total = len(rows.y) if given is None else given[rows.kept].sum()
-        return cls(chosen, rows.y, rows.w, rows.kept, policy, float(total))
+        return cls(chosen, rows.y, rows.w, rows.kept, policy, None if given is None else given[rows.kept])
+
+    @property
+    def total_weight(self) -> float:
+        return len(self.y) if self.given_weights is None else float(self.given_weights.sum())
+
+    def typical_curvature(self, loss: Builtin) -> float:
+        """Of one row under a built-in loss on the labels and weights as they are."""
+        size = self.best_constant ** (2 - loss.power) if isinstance(loss, Deviance) else 1.0
+        return float(size * self.total_weight / len(self.y))
 
     def rows_of(self, X: Any) -> Any:
         return X if isinstance(self.kept, slice) else take(X, np.flatnonzero(self.kept))
@@ -164,6 +172,16 @@ class Task:
         if isinstance(loss, Deviance):
             return Scale(unit=mean, floor=1e-30 * mean)
         return Scale(self.link, spread(linked, mean, self.weights), mean, self.floor)
+
+
+def learnable_metric(metric: MetricLike) -> Metric:
+    chosen = specs.metric(metric)
+    if chosen.columns:
+        raise InputError(
+            f"{chosen.label} reads the columns {list(chosen.columns)}, which a learner's loss cannot see. "
+            "Give what weighs each row as sample_weight, or use bestpoint.calibrate with data=."
+        )
+    return chosen
 
 
 def relative(weights: Any) -> Any:

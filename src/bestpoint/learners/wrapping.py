@@ -1,35 +1,32 @@
 """What the two regressors share: scikit-learn's conventions for an estimator that wraps another."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing, get_tags, indexable
-from sklearn.utils.validation import _check_method_params, check_consistent_length, column_or_1d
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from bestpoint.errors import InputError, MetricError
-from bestpoint.inputs import Floats, Ints, floats
+from bestpoint.inputs import Floats, floats
+from bestpoint.inputs.columns import unwrap_tensor
 from bestpoint.metrics import specs
+
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
 
 class Wrapper(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """The features go to the wrapped estimator untouched, so it alone decides what they may be."""
 
+    def _estimators(self) -> list[Any]:
+        return list(self.estimator) if isinstance(self.estimator, list | tuple) else [self.estimator]
+
     def _features(self, X: Any, y: Any) -> Any:
         """`X`, in a form whose rows can be picked."""
-        model = self.estimator.estimator if isinstance(self.estimator, FrozenEstimator) else self.estimator
-        if not (hasattr(model, "get_params") and hasattr(model, "predict")):
-            raise InputError(
-                f"estimator must be a scikit-learn regressor, not a {type(model).__name__}. "
-                "For any other model, give its predictions to bestpoint.calibrate."
-            )
-        if is_classifier(self.estimator):
-            raise InputError(
-                f"estimator must be a regressor, and {type(self.estimator).__name__} classifies."
-            )
+        for estimator in self._estimators() or [self.estimator]:
+            _require_regressor(estimator)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         check_consistent_length(X, y)
@@ -45,9 +42,9 @@ class Wrapper(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        inner = get_tags(self.estimator)
-        tags.input_tags = copy.deepcopy(inner.input_tags)
-        tags.non_deterministic = inner.non_deterministic
+        inner = [get_tags(estimator) for estimator in self._estimators()]
+        tags.input_tags = copy.deepcopy(inner[0].input_tags)
+        tags.non_deterministic = any(found.non_deterministic for found in inner)
         try:
             actuals = specs.metric(self.metric).actuals
         except MetricError:  # for `fit` to report
@@ -63,24 +60,35 @@ class Wrapper(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         return twin
 
 
+def _require_regressor(estimator: Any) -> None:
+    model = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+    if not (hasattr(model, "get_params") and hasattr(model, "predict")):
+        raise InputError(
+            f"estimator must be a scikit-learn regressor, not a {type(model).__name__}. "
+            "For any other model, give its predictions to bestpoint.calibrate."
+        )
+    if is_classifier(estimator):
+        raise InputError(f"estimator must be a regressor, and {type(estimator).__name__} classifies.")
+
+
 def fresh(estimator: Any) -> Any:
+    """An unfitted copy of an estimator, or of each in a list."""
+    if isinstance(estimator, list | tuple):
+        return type(estimator)(map(fresh, estimator))
     try:
         return clone(estimator, safe=False)
     except RuntimeError:  # CatBoost copies list parameters such as cat_features, which `clone` forbids
         return copy.deepcopy(estimator)
 
 
+def booster_library(estimator: Any) -> str | None:
+    packages = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
+    return next((package for package in packages if package in BOOSTERS), None)
+
+
 def targets(y: Any) -> Floats:
-    """`y` as one column of numbers, with scikit-learn's warning where it comes as a matrix."""
-    if np.ma.isMaskedArray(y):  # scikit-learn would drop the mask
-        y = floats(y, "y", flat=False)
-    return floats(column_or_1d(y, warn=True), "y")
-
-
-def take(X: Any, rows: Ints) -> Any:
-    return _safe_indexing(X, rows)
-
-
-def take_options(X: Any, options: Mapping[str, Any], rows: Ints) -> dict[str, Any]:
-    """Fit parameters, with `rows` picked from those that have a value for each row of `X`."""
-    return _check_method_params(X, options, rows)  # type: ignore[no-any-return]
+    """`y` as one column of numbers or several, with scikit-learn's warning where one comes as a matrix."""
+    if np.iscomplexobj(np.asarray(unwrap_tensor(y))):
+        raise InputError("Complex data not supported: y must hold real numbers.")
+    values = floats(y, "y", flat=False)
+    return values if values.ndim == 2 and values.shape[1] > 1 else column_or_1d(values, warn=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,33 @@ from bestpoint.inputs import Floats, Policy
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
-from bestpoint.learners.task import Builtin, Deviance, Pinball, Scale, Task, relative, unit_if_extreme
-from bestpoint.metrics import MetricLike, specs
+from bestpoint.learners.task import (
+    Builtin,
+    Deviance,
+    Pinball,
+    Scale,
+    Task,
+    learnable_metric,
+    relative,
+    unit_if_extreme,
+)
+from bestpoint.metrics import MetricLike
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
 xgboost = require("xgboost")
 
 ONLY_OURS = {"disable_default_eval_metric": True}
 LEARNING_RATE = 0.3
+Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
 class Objective(Gradient):
     def __call__(self, preds: Floats, dtrain: Any) -> tuple[Floats, Floats]:
         return self.derivatives(dtrain.get_label(), preds, relative(dtrain.get_weight()))
 
-    def params(self, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def params(self, params: Params | None = None) -> dict[str, Any]:
         """`params` with the starting value, for `xgboost.train` or `xgboost.cv` with this as `obj=`."""
-        return _settle(params or {}, {"objective": "reg:squarederror", "base_score": self.start})
+        return _settle(dict(params or {}), {"objective": "reg:squarederror", "base_score": self.start})
 
 
 class EvalMetric(Evaluation):
@@ -66,12 +76,12 @@ def objective(metric: MetricLike, dtrain: Any, *, zeros: str = "raise") -> Objec
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
     """The metric for `custom_metric=`."""
-    return EvalMetric(specs.metric(metric), Policy(zeros))
+    return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
 def train(
     metric: MetricLike,
-    params: Mapping[str, Any],
+    params: Params,
     dtrain: Any,
     num_boost_round: int = 10,
     *,
@@ -79,10 +89,13 @@ def train(
     **options: Any,
 ) -> Any:
     """`xgboost.train` with the metric as objective and evaluation metric. Returns an ordinary Booster."""
-    task = _task(metric, dtrain, zeros)
+    task, params = _task(metric, dtrain, zeros), dict(params)
     options["custom_metric"] = eval_metric(task.metric, zeros=zeros)
     if task.is_plain and (loss := _usable(task, params)) is not None:
-        return xgboost.train(_settle(params, _builtin(loss)), dtrain, num_boost_round, **options)
+        size = min(task.typical_curvature(loss), 1)  # the default limits on a leaf count on a size of 1
+        limits = {"min_child_weight": size, "reg_lambda" if "reg_lambda" in params else "lambda": size}
+        limits = {} if params.get("booster") == "gblinear" else limits
+        return xgboost.train(_settle(limits | params, _builtin(loss)), dtrain, num_boost_round, **options)
     custom = Objective(task)
     params = custom.params(params)
     if options.get("xgb_model") is not None:

@@ -67,6 +67,8 @@ def _are_repeats(y: Floats, cells: Ints, keys: Ints) -> bool:
 def _exceed_chance(y: Floats, cells: Ints, keys: Ints) -> bool:
     """Whether pairs of equal values clearly outnumber pairs that are the smallest step apart."""
     counts = np.bincount(keys).astype(float)
+    if counts.mean() > len(counts):  # so few values are levels, such as price tiers, that many rows reach
+        return False
     cell, value = np.empty(len(counts), dtype=np.intp), np.empty(len(counts))
     cell[keys], value[keys] = cells, y
     same_cell = cell[1:] == cell[:-1]

@@ -1,11 +1,13 @@
-"""Make a regressor's training data fit to calibrate on."""
+"""What calibration can read from a regressor's features, which may be of any type."""
 
 from collections.abc import Hashable
 from typing import Any
 
+import joblib
 import numpy as np
 
-from bestpoint.inputs import Floats, Ints, table
+from bestpoint.inputs import Floats, Ints, labels, table
+from bestpoint.inputs.labels import dense
 
 
 def feature_columns(X: Any, names: Any = None) -> dict[str, Any] | None:
@@ -30,13 +32,31 @@ def _finite(column: Any) -> Any:
     return np.where(np.isinf(values), np.nan, values)
 
 
+def row_codes(X: Any) -> Ints:
+    """Numbers that are equal for rows with equal features."""
+    if hasattr(X, "toarray"):  # rows that differ have different random sums
+        return dense(X @ np.random.default_rng(0).random(X.shape[1]))[0]
+    columns = feature_columns(X)
+    if columns is None:  # texts or images
+        return labels([joblib.hash(row) for row in (X if isinstance(X, list) else np.asarray(X))], "X").codes
+    codes = np.zeros(len(next(iter(columns.values()))), dtype=np.intp)
+    for name, column in columns.items():
+        values = np.asarray(column)
+        own = dense(values)[0] if values.dtype.kind in "fiub" else labels(column, name).codes
+        codes, distinct = dense(codes * (own.max() + 1) + own)
+        if len(distinct) == len(codes):
+            break
+    return codes
+
+
 def merge_copies(y: Floats, p: Floats, w: Floats | None) -> tuple[Ints | slice, Floats | None]:
     """One weighted row for each set of copies, which are no new evidence and would leak across validation.
 
     Rows with one prediction are taken for copies only if no such rows anywhere differ in their targets.
     """
     with np.errstate(over="ignore"):
-        _, firsts, codes = np.unique(p.astype(np.float32), return_index=True, return_inverse=True)
+        key = p.reshape(len(p), -1)[:, 0].astype(np.float32)
+    _, firsts, codes = np.unique(key, return_index=True, return_inverse=True)
     if not np.array_equal(y, y[firsts][codes]):
         return slice(None), w
     return firsts, None if w is None and len(firsts) == len(y) else np.bincount(codes, w).astype(float)
