@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,7 @@ def test_docstring_examples():
         doctest.testmod(importlib.import_module(name), optionflags=FLAGS)
         for name in modules
         if not name.endswith("__main__")
+        if not name.endswith(".catboost") or find_spec("catboost")  # it has no build for the newest Python
     ]
     assert sum(result.attempted for result in results) > 5
     assert not any(result.failed for result in results)

@@ -62,19 +62,79 @@ class EvalMetric(Evaluation):
 
 
 def objective(metric: MetricLike, pool: Any, *, zeros: str = "raise") -> Objective:
-    """The custom objective for a Pool. Give `.start` as the `baseline`, and add it to predictions."""
+    """The custom objective for a Pool.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    pool : catboost.Pool
+        The training rows, with their labels and any weights.
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    Objective
+        Its `params` adds it to your parameters.
+        Give its `start` as the `baseline`, and add that to predictions.
+
+    Examples
+    --------
+    >>> objective("mae", catboost.Pool([[0], [1], [2]], [1, 4, 8])).start
+    4.0
+    """
     return Objective(_task(metric, pool, zeros))
 
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
-    """The metric for `eval_metric=`."""
+    """The metric for `eval_metric=`.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    EvalMetric
+
+    Examples
+    --------
+    >>> eval_metric("mae").evaluate([[2, 2]], [1, 4], None)
+    (1.5, 1.0)
+    """
     return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
 def train(
     metric: MetricLike, params: Mapping[str, Any], pool: Any, *, zeros: str = "raise", **options: Any
 ) -> Any:
-    """Train with the metric as objective and evaluation metric. Returns an ordinary CatBoostRegressor."""
+    """Train with the metric as objective and evaluation metric.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    params : dict
+        The library's parameters. Any objective or metric among them is replaced.
+    pool : catboost.Pool
+        The training rows, with their labels and any weights.
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+    **options
+        For `CatBoostRegressor.fit`.
+
+    Returns
+    -------
+    catboost.CatBoostRegressor
+        An ordinary model, which saves, loads and predicts without bestpoint.
+
+    Examples
+    --------
+    >>> params = {"iterations": 60, "verbose": 0, "allow_writing_files": False}
+    >>> train("mape", params, catboost.Pool([[0], [1]] * 30, [1, 4] * 30)).predict([[0], [1]]).round(1)
+    array([1., 4.])
+    """
     task, scale = _task(metric, pool, zeros), Scale()
     if unit_if_extreme(task.total_weight / len(task.y)) != 1:  # under tiny weights CatBoost samples no rows
         pool = _copy(pool).set_weight(relative(pool.get_weight()))

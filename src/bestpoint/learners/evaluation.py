@@ -15,7 +15,27 @@ from bestpoint.scoring import score
 
 
 def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") -> Any:
-    """The metric for scikit-learn's `scoring=`. It is negated, because scikit-learn maximises."""
+    """The metric for scikit-learn's `scoring=`.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+    missing : {"raise", "skip"}
+        The same for rows with a missing value.
+
+    Returns
+    -------
+    scorer
+        It negates the score, because scikit-learn maximises. Several targets are scored alone and averaged.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> scorer("mae")(DummyRegressor().fit([[0], [1]], [1, 3]), [[2]], [5])
+    -3.0
+    """
     Policy(zeros, missing)  # a search would report a bad option only as failed scores
     return make_scorer(
         score, greater_is_better=False, metric=learnable_metric(metric), zeros=zeros, missing=missing

@@ -57,12 +57,48 @@ class EvalMetric(Evaluation):
 
 
 def objective(metric: MetricLike, train_set: Any, *, zeros: str = "raise") -> Objective:
-    """The custom objective for a Dataset. Give `.start` as the `init_score`, and add it to predictions."""
+    """The custom objective for a Dataset.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    train_set : lightgbm.Dataset
+        The training rows, with their labels and any weights.
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    Objective
+        Its `params` adds it to your parameters.
+        Give its `start` as the `init_score`, and add that to predictions.
+
+    Examples
+    --------
+    >>> objective("mae", lightgbm.Dataset(np.zeros((3, 1)), np.array([1.0, 4, 8]))).start
+    4.0
+    """
     return Objective(_task(metric, train_set, zeros))
 
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
-    """The metric for `feval=`."""
+    """The metric for `feval=`.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    EvalMetric
+
+    Examples
+    --------
+    >>> eval_metric("mae").of_arrays([1, 4], [2, 2], None)
+    ('MAE', 1.5, False)
+    """
     return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
@@ -76,7 +112,34 @@ def train(
     feval: Callable[..., Any] | list[Callable[..., Any]] | None = None,
     **options: Any,
 ) -> Any:
-    """`lightgbm.train` with the metric as objective and evaluation metric. Returns an ordinary Booster."""
+    """Train with the metric as objective and evaluation metric.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    params : dict
+        The library's parameters. Any objective or metric among them is replaced.
+    train_set : lightgbm.Dataset
+        The training rows, with their labels and any weights.
+    num_boost_round : int
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+    feval : callable or list of callables, optional
+        Further evaluation metrics.
+    **options
+        For `lightgbm.train`.
+
+    Returns
+    -------
+    lightgbm.Booster
+        An ordinary model, which saves, loads and predicts without bestpoint.
+
+    Examples
+    --------
+    >>> rows = lightgbm.Dataset(np.arange(60.0)[:, None] % 2, np.tile([1.0, 4], 30))
+    >>> train("mape", {"verbose": -1}, rows).predict([[0], [1]]).round(1)
+    array([1., 4.])
+    """
     task = _task(metric, train_set, zeros)
     start = 0.0
     # Once built with this filter a Dataset refuses smaller leaves, which the next metric may need.

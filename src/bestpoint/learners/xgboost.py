@@ -70,12 +70,47 @@ class EstimatorMetric:
 
 
 def objective(metric: MetricLike, dtrain: Any, *, zeros: str = "raise") -> Objective:
-    """The custom objective for a DMatrix."""
+    """The custom objective for a DMatrix.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    dtrain : xgboost.DMatrix
+        The training rows, with their labels and any weights.
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    Objective
+        Its `params` adds it to your parameters. Pass it as `obj=`.
+
+    Examples
+    --------
+    >>> objective("mae", xgboost.DMatrix(np.zeros((3, 1)), [1, 4, 8])).start
+    4.0
+    """
     return Objective(_task(metric, dtrain, zeros))
 
 
 def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
-    """The metric for `custom_metric=`."""
+    """The metric for `custom_metric=`.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+
+    Returns
+    -------
+    EvalMetric
+
+    Examples
+    --------
+    >>> eval_metric("mae")(np.array([2, 2]), xgboost.DMatrix(np.zeros((2, 1)), [1, 4]))
+    ('MAE', 1.5)
+    """
     return EvalMetric(learnable_metric(metric), Policy(zeros))
 
 
@@ -88,7 +123,32 @@ def train(
     zeros: str = "raise",
     **options: Any,
 ) -> Any:
-    """`xgboost.train` with the metric as objective and evaluation metric. Returns an ordinary Booster."""
+    """Train with the metric as objective and evaluation metric.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    params : dict or list of pairs
+        The library's parameters. Any objective or metric among them is replaced.
+    dtrain : xgboost.DMatrix
+        The training rows, with their labels and any weights.
+    num_boost_round : int
+    zeros : {"raise", "skip"}
+        Whether to refuse or leave out rows with a zero target, where the metric is undefined for them.
+    **options
+        For `xgboost.train`.
+
+    Returns
+    -------
+    xgboost.Booster
+        An ordinary model, which saves, loads and predicts without bestpoint.
+
+    Examples
+    --------
+    >>> rows = xgboost.DMatrix(np.arange(60)[:, None] % 2, [1, 4] * 30)
+    >>> train("mape", {}, rows, 50).predict(rows)[:2].round(1).tolist()
+    [1.0, 4.0]
+    """
     task, params = _task(metric, dtrain, zeros), dict(params)
     options["custom_metric"] = eval_metric(task.metric, zeros=zeros)
     if task.is_plain and (loss := _usable(task, params)) is not None:
