@@ -19,6 +19,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
+from sklearn.utils.validation import has_fit_parameter
 
 import bestpoint as bp
 from bestpoint.errors import InputError
@@ -112,6 +113,23 @@ def test_validation_rows_pass_the_earlier_steps(sales, learner, routing, name):
     for wrapper in WRAPPERS:
         with pytest.raises(InputError, match="would skip the pipeline's earlier steps"):
             wrapper(pipeline(booster)).fit(X, y, **valid)
+
+
+def test_lightgbms_validation_arrays_pass_the_earlier_steps(sales, learner):
+    (X, y), (X_valid, y_valid) = sales(400), sales(200, seed=1)
+    booster, scale = learner("lightgbm", early_stopping_rounds=5), StandardScaler().fit(X).transform
+    if not has_fit_parameter(booster, "eval_X"):
+        pytest.skip("needs LightGBM 4.7")
+    by_hand = bp.MetricRegressor(booster).fit(scale(X), y, eval_X=scale(X_valid), eval_y=y_valid)
+    with sklearn.config_context(enable_metadata_routing=True):
+        inner = pipeline(booster.set_fit_request(eval_X=True, eval_y=True), transform_input=["eval_X"])
+        model = bp.MetricRegressor(inner).fit(X, y, eval_X=X_valid, eval_y=y_valid)
+    assert model.estimator_[-1].best_iteration_ == by_hand.estimator_.best_iteration_ > 10
+
+
+def test_validation_rows_that_were_transformed_by_hand_stay_as_they_are():
+    model = bp.MetricRegressor(pipeline(Recorder(), transform_input=[]), "mse").fit(X, Y, model__eval_X=X + 7)
+    assert_allclose(model.estimator_[-1].seen_["eval_X"], X + 7)
 
 
 def test_validation_targets_that_would_stay_untransformed_are_refused(learner):

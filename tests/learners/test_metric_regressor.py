@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import has_fit_parameter
 
 import bestpoint as bp
 from bestpoint.errors import InputError, NoOptimumError, RowError
@@ -75,9 +76,8 @@ def test_nested_pipelines_with_text(skewed, learner, name):
 def test_early_stopping_follows_the_metric(sales, learner, name, metric, peer):
     (X, y), (X_valid, y_valid) = sales(500), sales(300, seed=1)
     estimator = learner(name, 300, early_stopping_rounds=5)
-    valid = (
-        {"eval_X": X_valid, "eval_y": y_valid} if name == "lightgbm" else {"eval_set": [(X_valid, y_valid)]}
-    )
+    takes_arrays = has_fit_parameter(estimator, "eval_X")  # LightGBM from 4.7
+    valid = {"eval_X": X_valid, "eval_y": y_valid} if takes_arrays else {"eval_set": [(X_valid, y_valid)]}
     model = bp.MetricRegressor(estimator, metric).fit(X, y, **valid)
     match name:
         case "lightgbm":
@@ -167,6 +167,7 @@ def test_missing_targets_are_refused(sales):
         bp.MetricRegressor(Ridge()).fit(X, np.ma.array(y, mask=y == y.max()))
 
 
+@pytest.mark.filterwarnings("ignore:.*XGBRFRegressor.* is deprecated")
 def test_a_forest_cannot_follow_a_gradient(sales):
     with pytest.raises(InputError, match="one step"):
         bp.MetricRegressor(xgboost.XGBRFRegressor(), "expectile(0.9)").fit(*sales(30))

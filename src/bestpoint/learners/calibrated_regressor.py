@@ -260,7 +260,7 @@ class CalibratedRegressor(Wrapper):
                 for name, estimator in estimators.items()
             }
         for name, estimator in estimators.items():
-            require_prepared_validation(estimator, for_fit[name])
+            require_prepared_validation(estimator, for_fit[name], transforms=is_routing_on())
         return for_fit, for_split
 
     def _columns(self, X: Any) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bestpoint.errors import InputError
 from bestpoint.learners.fit_params import holds_validation_features, own_name
-from bestpoint.learners.wrapping import fresh
+from bestpoint.learners.wrapping import Wrapper, fresh
 
 
 def is_routing_on() -> bool:
@@ -69,27 +69,33 @@ def requesting_weights(estimator: Any) -> Any:
     return estimator
 
 
-def require_prepared_validation(estimator: Any, params: Mapping[str, Any]) -> None:
-    """Refuse validation rows that would reach the learner without passing the steps before it."""
+def require_prepared_validation(estimator: Any, params: Mapping[str, Any], *, transforms: bool) -> None:
+    """Refuse validation rows that would reach the learner without passing the steps before it.
+
+    `transforms` tells whether a pipeline's `transform_input` will be heeded.
+    """
     for name, value in params.items():
         if value is not None and holds_validation_features(name):
-            _require_prepared(estimator, name)
+            _require_prepared(estimator, own_name(name), transforms)
 
 
-def _require_prepared(estimator: Any, name: str) -> None:
+def _require_prepared(estimator: Any, name: str, transforms: bool) -> None:
     if isinstance(estimator, TransformedTargetRegressor):
         raise InputError(
             f"TransformedTargetRegressor would pass {name} on with its targets untransformed. Let the "
             "learner hold out its own validation rows, or train it yourself and use bestpoint.calibrate."
         )
-    if isinstance(estimator, Pipeline) and has_head(estimator) and estimator.transform_input is None:
-        raise InputError(
-            f"{name} would skip the pipeline's earlier steps. Build the pipeline with "
-            f"transform_input=[{own_name(name)!r}], or with transform_input=[] if you have transformed it."
-        )
+    if isinstance(estimator, Pipeline) and has_head(estimator):
+        listed = estimator.transform_input
+        if listed is None or (len(listed) and not (transforms and name in listed)):
+            raise InputError(
+                f"{name} would skip the pipeline's earlier steps. Build the pipeline with transform_input="
+                f"[{name!r}], or with transform_input=[] if you have transformed it."
+                + ("" if transforms else " scikit-learn needs metadata routing for that.")
+            )
     for member in [estimator.steps[-1][1]] if isinstance(estimator, Pipeline) else members(estimator):
-        if hasattr(member, "predict"):
-            _require_prepared(member, name)
+        if hasattr(member, "predict") and not isinstance(estimator, Wrapper):  # a wrapper checks for itself
+            _require_prepared(member, name, transforms)
 
 
 def has_head(pipeline: Any) -> bool:

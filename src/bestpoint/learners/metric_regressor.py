@@ -86,7 +86,7 @@ class MetricRegressor(Wrapper):
             raise InputError("MetricRegressor trains one learner. CalibratedRegressor blends several.")
         X, y, w = self._features(X, y), targets(y), weights_among(sample_weight, params)
         params = {name: value for name, value in params.items() if own_name(name) != "sample_weight"}
-        require_prepared_validation(self.estimator, params)
+        require_prepared_validation(self.estimator, params, transforms=True)
         self.regressors_: list[MetricRegressor] = []
         if y.ndim == 1:
             return self._fit_target(X, y, w, params)

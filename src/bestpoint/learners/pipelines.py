@@ -18,27 +18,24 @@ def fit_head(
     name = pipeline.steps[-1][0]
     head = Pipeline([*pipeline.steps[:-1], (name, "passthrough")], memory=pipeline.memory)
     if is_routing_on():
-        head.transform_input = pipeline.transform_input
         given = dict(params) | ({} if w is None else {"sample_weight": w})
-        consumed = head.get_metadata_routing().consumes("fit_transform", given)
-        for_head = {key: given[key] for key in consumed}
+        for_head = {key: given[key] for key in head.get_metadata_routing().consumes("fit_transform", given)}
+        for_learner = dict(process_routing(pipeline, "fit", **params)[name]["fit"])
+        head.transform_input = pipeline.transform_input
     else:
-        for_head = {
-            key: value for key, value in params.items() if key.partition("__")[0] in dict(head.steps[:-1])
-        }
-        params = {key: value for key, value in params.items() if key not in for_head}
+        earlier = dict(pipeline.steps[:-1])
+        for_head = {key: value for key, value in params.items() if key.partition("__")[0] in earlier}
+        for_learner = {key.removeprefix(f"{name}__"): params[key] for key in params if key not in for_head}
         for_head |= {} if w is None else dict.fromkeys(weight_parameters(head), w)
-    if has_head(pipeline):
-        X = head.fit_transform(X, y, **for_head)
-        pipeline.steps = [*head.steps[:-1], pipeline.steps[-1]]
-        listed = pipeline.transform_input or ()
-        params = {
-            key: _transformed(head, key, value) if key in listed or own_name(key) in listed else value
-            for key, value in params.items()
-        }
-    if is_routing_on():
-        return X, dict(process_routing(pipeline, "fit", **params)[name]["fit"])
-    return X, {key.removeprefix(f"{name}__"): value for key, value in params.items()}
+    if not has_head(pipeline):
+        return X, for_learner
+    features = head.fit_transform(X, y, **for_head)
+    pipeline.steps = [*head.steps[:-1], pipeline.steps[-1]]
+    listed = pipeline.transform_input or ()
+    return features, {
+        key: _transformed(head, key, value) if own_name(key) in listed else value
+        for key, value in for_learner.items()
+    }
 
 
 def _transformed(head: Any, name: str, value: Any) -> Any:

@@ -27,6 +27,8 @@ __all__ = ["Objective", "eval_metric", "objective", "train"]
 xgboost = require("xgboost")
 
 ONLY_OURS = {"disable_default_eval_metric": True}
+# Its newer quantile losses are smoothed by the size of all errors, and so miss the optimum of small targets.
+SMOOTHS_QUANTILES = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 3)
 LEARNING_RATE = 0.3
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -194,6 +196,7 @@ def _task(metric: MetricLike, dtrain: Any, zeros: str) -> Task:
 def _usable(task: Task, params: Mapping[str, Any]) -> Builtin | None:
     """The quantile loss refits each leaf, heedless of constraints, and a linear booster has no leaves."""
     barred = params.get("monotone_constraints") is not None or params.get("booster") == "gblinear"
+    barred |= SMOOTHS_QUANTILES
     return None if isinstance(task.builtin, Pinball) and barred else task.builtin
 
 
