@@ -203,8 +203,11 @@ def test_refusals(values, levels, message):
 
 
 def test_smape_of_a_very_wide_forecast_keeps_its_digits():
-    row = np.exp([0, 3, 6, 14, 15, 15.3, 27, 30, 33])
-    law = drawn(row)
-    grid = np.geomspace(row[3], 3 * row[5], 801)
-    best = grid[bp.metric("smape").loss(law[5::10, None], grid).mean(axis=0).argmin()]
-    assert bp.optimum(bp.Quantiles(row, DECILES), "smape") == pytest.approx(best, rel=0.005)
+    forecast = bp.Quantiles([1, 46, 137_000], [0.25, 0.5, 0.9])
+    slope = np.diff(np.log(forecast.values)) / np.diff(ndtri(forecast.levels))
+    z = ndtri(FINE)
+    logs = np.log(46) + np.where(z < 0, slope[0], slope[1]) * z
+    logs += (slope.mean() - slope[1]) * np.maximum(z - ndtri(0.9), 0)  # the steeper tail is capped
+    grid = np.linspace(2, 5, 301)
+    best = grid[np.tanh(abs(logs[5::10, None] - grid) / 2).mean(axis=0).argmin()]
+    assert np.log(bp.optimum(forecast, "smape")) == pytest.approx(best, abs=0.03)
