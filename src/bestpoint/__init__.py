@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from bestpoint.evaluation import diagnose as diagnose
     from bestpoint.evaluation.backtesting import backtest as backtest
     from bestpoint.files.forecasts import read_forecasts as read_forecasts
+    from bestpoint.files.assembling import read as read
+    from bestpoint.files.dataset import Dataset as Dataset
     from bestpoint.forecasts import Quantiles as Quantiles
     from bestpoint.forecasts import expected_loss as expected_loss
     from bestpoint.forecasts import optimum as optimum
@@ -37,6 +39,8 @@ _EXPORTS = {
     "evaluation": ["compare", "diagnose"],
     "errors": ["BestpointError", "BestpointWarning"],
     "files.forecasts": ["read_forecasts"],
+    "files.assembling": ["read"],
+    "files.dataset": ["Dataset"],
     "forecasts": ["Quantiles", "expected_loss", "optimum", "optimum_by"],
     "learners": ["CalibratedRegressor", "MetricRegressor", "scorer"],
     "metrics": ["Metric", "isotonic", "metric"],

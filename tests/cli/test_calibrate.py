@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bestpoint.files import reading
+from bestpoint.files import parquet
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "sales.csv"
 # The best factor for MAE is the median of the ratios 2, 2, 3 weighted by the forecasts: 2.
@@ -79,7 +79,7 @@ def test_a_large_folder_of_parquet_is_streamed_in_order(run, monkeypatch):
     for number, part in enumerate(table.iter_slices(200)):
         part.write_parquet(f"parts/{number}.parquet")
     options = "-m mape --by item --time month --save fix.json -o out.parquet"
-    monkeypatch.setattr(reading, "STREAM_ABOVE", 100)
+    monkeypatch.setattr(parquet, "STREAM_ABOVE", 100)
     result = run(f"calibrate parts {options}")
     assert result.code == 0 and "Calibrating for MAPE..." in result.err
     written = pl.read_parquet("out.parquet")

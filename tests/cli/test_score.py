@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from bestpoint.files import reading
+from bestpoint.files import parquet
 
 SALES = "item,actual,forecast,naive\na,10,12,10\na,20,18,10\n\n007,30,50,20\n007,100,80,30\n007,,70,100\n"
 MAPE = (0.2 + 0.1 + 2 / 3 + 0.2) / 4
@@ -66,7 +66,7 @@ def test_obvious_headers_need_no_option(run, header):
 
 @pytest.mark.parametrize("streamed", [False, True])
 def test_the_librarys_refusal_gets_the_files_row_and_the_options_spelling(run, monkeypatch, streamed):
-    monkeypatch.setattr(reading, "STREAM_ABOVE", 0 if streamed else 100)
+    monkeypatch.setattr(parquet, "STREAM_ABOVE", 0 if streamed else 100)
     pl.DataFrame({"actual": [None, 5, 0, 0], "forecast": [1, 4, 1, 1]}).write_parquet("zeros.parquet")
     result = run("score zeros.parquet -m mape")
     assert result.code == 2 and "--zeros skip" in result.err

@@ -11,7 +11,7 @@ from bestpoint.files.reading import read_table
 def read(tmp_path):
     """Read "actual" and "forecast" as numbers from a path, or from the content of a file."""
 
-    def read(content, *, labels=(), time=(), features=(), **options):
+    def read(content, *, labels=(), time=(), features=(), totals_within=(), **options):
         path = tmp_path / "in.csv"
         if isinstance(content, str | bytes):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -22,7 +22,14 @@ def read(tmp_path):
         table = read_table(path, wanted, options)
         numbers = [table.find(column) for column in wanted]
         return read_columns(
-            table, options, numbers=numbers, gaps=numbers[:1], labels=labels, time=time, features=features
+            table,
+            options,
+            numbers=numbers,
+            gaps=numbers[:1],
+            labels=labels,
+            time=time,
+            features=features,
+            totals_within=totals_within,
         )
 
     return read

@@ -1,7 +1,9 @@
 import datetime as dt
 
+import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +19,7 @@ FORMS = {
     "byte order mark": PLAIN.encode("utf-8-sig"),
     "excel unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
     "german": "item;actual;forecast\nKäse;1.200,5 €;1.300 €\nÖl;480 €;529,25 €".encode("cp1252"),
-    "japanese": '品目名,actual,forecast\nりんご,"1,200.5",\\1300\n緑茶,480,529.25'.encode("cp932"),
+    "japanese": '品目名,actual,forecast\n東京の緑茶,"1,200.5",\\1300\n大阪の紅茶,480,529.25'.encode("cp932"),
     "pipes": PLAIN.replace(",", "|"),
     "titles": 'Forecast\n"Made: today,\nby us",a,b,c,d\n\n' + PLAIN,
     "sep line": "sep=;\n" + PLAIN.replace(",", ";"),
@@ -30,10 +32,6 @@ FORMS = {
     "footnote": PLAIN + "Source: our system\n",
     "inches": PLAIN.replace("007", '5" pipe'),
     "doubled quotes and apostrophes": PLAIN.replace("007", '"5"" pipe"').replace("NA", "O'Neil's"),
-    "half-width kana": PLAIN.replace("item", "品目")
-    .replace("007", "ｱｲｽ")
-    .replace("NA", "ｿｰｽ")
-    .encode("cp932"),
     "nul": PLAIN.replace("007", "007\0"),
     "repeated and odd headers": "a,a,,*,actual,forecast\n1,2,3,4,1200.5,1300\n1,2,3,4,480,529.25",
 }
@@ -64,6 +62,7 @@ def test_options_override_encoding_and_separator(read):
         ("item,actual,forecast,note\na,1,2,\nb,1,200,1300,\n", {}, "line 3 has 5 cells"),
         (PLAIN + '"a, b",1,2\n' * 100 + '"c,1,2\nd,1,2\n"e",1,2\n', {}, "line 104 has a quote mark"),
         (PLAIN.encode() + b"\xff,1,2", {"encoding": "utf-8"}, "--encoding"),
+        ("item,actual,forecast\n茶,1,2\n".encode("cp932"), {}, "could be cp1252 or cp932.*--encoding"),
         (PLAIN, {"encoding": "base64"}, "is not known"),
         ("item,actuals,forecast\n", {}, 'Did you mean "actuals"'),
         ("actual,actual,forecast\n1,2,3", {}, "Rename one"),
@@ -169,3 +168,38 @@ def test_japanese_in_the_header_alone_shows_cp932(read):
 def test_a_garbled_header_points_to_the_encoding(read):
     with pytest.raises(InputError, match=r"read as cp932.*--encoding"):
         read("réel,prévision\n1,2".encode("cp1252"), encoding="cp932")
+
+
+def test_partitions_keep_their_leading_zeros(read, tmp_path):
+    for part in ("store=007/year=2026", "store=7/year=2027"):
+        (tmp_path / "plan" / part).mkdir(parents=True)
+        pl.DataFrame({"actual": [1], "forecast": [2]}).write_parquet(tmp_path / "plan" / part / "0.parquet")
+    frame = read(tmp_path / "plan", labels=["store", "year"]).frame
+    assert frame.select("store", "year").rows() == [("007", 2026), ("7", 2027)]
+
+
+def test_parquet_with_a_fixed_offset(read, tmp_path):
+    when = pd.Timestamp("2026-01-01T00:00+05:30")
+    pd.DataFrame({"when": [when], "actual": [1], "forecast": [2]}).to_parquet(tmp_path / "in.parquet")
+    assert read(tmp_path / "in.parquet", labels=["when"]).frame["when"].to_list() == [when]
+
+
+@pytest.mark.skipif(pl.__version__.startswith("1."), reason="Polars 1 cannot open the file")
+@pytest.mark.parametrize("frequency", ["M", "Q", "Q-MAR", "Y", "Y-JUN", "W", "W-WED", "D"])
+def test_parquet_with_pandas_periods(read, tmp_path, frequency):
+    periods = pd.period_range("2000-01-01", periods=2, freq=frequency)
+    pd.DataFrame({"when": periods, "actual": 1, "forecast": 2}).to_parquet(tmp_path / "in.parquet")
+    assert read(tmp_path / "in.parquet", labels=["when"]).frame["when"].to_list() == list(
+        periods.start_time.date
+    )
+
+
+@pytest.mark.parametrize("stored", ["", 0])
+def test_formulas_that_were_never_calculated_are_refused(read, tmp_path, stored):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["actual", "forecast"])
+        sheet.write_row(1, 0, [1])
+        sheet.write_formula(1, 1, "=A2*2", None, stored)
+    with pytest.raises(InputError, match=r'"forecast", first in B2, have no stored results. Open .* save it'):
+        read(tmp_path / "in.xlsx")

@@ -7,6 +7,7 @@ import pytest
 from bestpoint.errors import InputError
 from bestpoint.files import xlsx
 from bestpoint.files.writing import write_extended, write_table
+from bestpoint.saving import replacing
 
 
 @pytest.fixture
@@ -30,10 +31,13 @@ def test_a_csv_is_written_as_it_was_typed(halved, encoding):
         ("007;1.200,50;1.301", ";650,5"),
         (";;", ";"),
         ('"緑茶;\n大";NA; 5 ', ";2,5"),
-        ("Total;1.200,50;1.306", ";"),
+        ("8;1;2", ";1,0"),
+        ("Total;1.201,50;1.308", ";"),
     ]
     content = "".join(f"{line}\r\n" for line, _ in lines) + "\r\n"
-    written = halved(content.encode(encoding), "out.csv", totals="skip").read_bytes()
+    written = halved(
+        content.encode(encoding), "out.csv", totals="skip", encoding="cp932" if encoding == "cp932" else None
+    ).read_bytes()
     assert written == "".join(f"{line}{added}\r\n" for line, added in lines).encode(encoding)
 
 
@@ -99,3 +103,25 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(halved, tmp_path, monke
         halved("actual,forecast\n1,2\n1,2", "out.xlsx")
     assert (tmp_path / "out.xlsx").read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.xlsx"]
+
+
+def test_text_that_a_spreadsheet_would_run_stays_text_in_a_csv(halved, read, workbook, tmp_path):
+    rows = [["=title"], ["note", "actual", "forecast"], ["=1+1", -1, 2], ["@A1", "-1.5", 4], ["-2+3", 7, 6]]
+    path = workbook(Plan=rows)
+    assert halved(path, "out.csv").read_text("utf-8-sig").splitlines() == [
+        "'=title,,",
+        "note,actual,forecast,half",
+        "'=1+1,-1,2,1.0",
+        "'@A1,-1.5,4,2.0",
+        "'-2+3,7,6,3.0",
+    ]
+    write_table(tmp_path / "new.csv", pl.DataFrame({"item": ["=1+1"]}), read("actual,forecast\n1,2"))
+    assert (tmp_path / "new.csv").read_text() == "item\n'=1+1\n"
+
+
+def test_a_draft_gets_the_rights_of_a_new_file_or_of_the_old_one(tmp_path):
+    (tmp_path / "usual").touch()
+    (tmp_path / "private").touch(0o600)
+    for name, like in (("new", "usual"), ("private", "private")):
+        with replacing(tmp_path / name) as draft:
+            assert draft.parent == tmp_path and draft.stat().st_mode == (tmp_path / like).stat().st_mode

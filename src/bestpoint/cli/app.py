@@ -24,7 +24,7 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # for a letter that the terminal lacks
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
-    build()(args, prog_name="bestpoint")
+    build()(args, prog_name="bestpoint", windows_expand_args=False)  # "draw*" names columns, not files
 
 
 def build() -> typer.Typer:

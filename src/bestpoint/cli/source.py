@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from bestpoint.files.columns import Columns
     from bestpoint.files.table import Table
 
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-MARKS = {"point": ".", "dot": ".", ".": ".", "comma": ",", ",": ","}
-
 
 class Totals(StrEnum):
     RAISE = "raise"
@@ -83,17 +80,11 @@ class Source:
 
     @property
     def options(self) -> ReadOptions:
-        separator = self.separator and SEPARATORS.get(self.separator, self.separator)
-        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-            raise InputError(f'--separator takes one ASCII character, or tab, not "{self.separator}".')
-        if self.decimal is not None and self.decimal not in MARKS:
-            raise InputError(f'--decimal takes point or comma, not "{self.decimal}".')
-        decimal = self.decimal and MARKS[self.decimal]
         return ReadOptions(
             self.sheet,
             self.encoding,
-            separator,
-            decimal,
+            self.separator,
+            self.decimal,
             self.dates,
             self.totals,
             self.empty_labels,

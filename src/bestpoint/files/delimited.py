@@ -4,43 +4,65 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import chardet
 import polars as pl
 
 from bestpoint.errors import InputError
-from bestpoint.files.headers import HEADER_WITHIN, Wanted, column_names, header_position
+from bestpoint.files.headers import HEADER_WITHIN, column_names
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.table import CsvStyle, Table
+from bestpoint.files.table import CsvStyle, Page, Table
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
+OTHER_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]  # what Excel saves, beside UTF-8
+MOST_GARBLE = 0.15  # on charset-normalizer's scale, where clean text has 0
 HEAD_BYTES = 4_000_000
+# Polars 1 fills short rows unasked.
+_SHORT_ROWS: dict[str, Any] = {} if pl.__version__.startswith("1.") else {"missing_columns": "insert"}
 
 
-def read_delimited(name: str, source: Path | bytes, wanted: Sequence[Wanted], options: ReadOptions) -> Table:
-    head = content(source, HEAD_BYTES)
-    encoding = _encoding(head, options)
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+def open_delimited(name: str, source: Path | bytes, options: ReadOptions) -> Page:
+    start = content(source, HEAD_BYTES)
+    encoding = _known(options.encoding) if options.encoding else _sure_encoding(name, start)
+    with _decoding(name, encoding):
+        text = codecs.getincrementaldecoder(encoding)().decode(start).removeprefix("\ufeff")
         if not encoding.startswith("utf-8") or re.search(r"\r[^\n]", text):  # Polars reads neither
             source = re.sub(r"\r(?!\n)", "\n", content(source).decode(encoding)).encode()
-        return _table(name, source, text, _style(text, encoding, options), wanted)
+    style = _style(text, encoding, options)
+    records = list(islice(_records(name, text, style), HEADER_WITHIN))
+    ends, head = [end for end, _ in records], [row for _, row in records]
+
+    @cache
+    def table(position: int) -> Table:
+        with _decoding(name, encoding):
+            return _table(name, source, style, head, position, ends[position])
+
+    return Page(name, Path(name).stem, head, table)
+
+
+@contextmanager
+def _decoding(name: str, encoding: str) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
-        raise InputError(
-            f"{name} is not a workbook, a Parquet file or {encoding} text. "
-            "If it is text, name its encoding, as in --encoding cp1252 or --encoding cp932."
-        ) from None
+        raise _encoding_needed(f"{name} is not a workbook, a Parquet file or {encoding} text.") from None
 
 
-def _table(name: str, source: Path | bytes, head: str, style: CsvStyle, wanted: Sequence[Wanted]) -> Table:
-    ends, rows = [], []
-    for end, row in islice(_records(name, head, style), HEADER_WITHIN):
-        ends.append(end)
-        rows.append(row)
-    position = header_position(name, rows, wanted)
+def _encoding_needed(problem: str) -> InputError:
+    return InputError(
+        f"{problem} Name its encoding, as in --encoding cp1252 (Western) or --encoding cp932 (Japanese), "
+        "or save it as UTF-8."
+    )
+
+
+def _table(
+    name: str, source: Path | bytes, style: CsvStyle, rows: list[list[str]], position: int, lines: int
+) -> Table:
     header, body = rows[position], [row for row in rows[position + 1 :] if any(row)]
     if body and all(row[len(header) :] == [""] for row in body):  # a separator closes every row
         header = [*header, ""]
@@ -48,16 +70,16 @@ def _table(name: str, source: Path | bytes, head: str, style: CsvStyle, wanted: 
         cells = pl.read_csv(
             source,
             has_header=False,
-            skip_lines=ends[position],
+            skip_lines=lines,
             separator=style.separator,
             quote_char=style.quote,
             schema=dict.fromkeys(column_names(header), pl.String),
-            missing_columns="insert",
+            **_SHORT_ROWS,
             raise_if_empty=False,
             glob=False,
         )
     except pl.exceptions.PolarsError:
-        raise _malformed(name, content(source).decode(), style, ends[position], len(header)) from None
+        raise _malformed(name, content(source).decode(), style, lines, len(header)) from None
     return Table(name, cells.lazy(), header, rows[:position], csv=style)
 
 
@@ -68,37 +90,47 @@ def content(source: Path | bytes, size: int | None = None) -> bytes:
         return file.read(size)
 
 
-def _encoding(head: bytes, options: ReadOptions) -> str:
-    name = options.encoding
-    if not name:
-        found = chardet.detect(
-            head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS, no_match_encoding="cp932"
-        )
-        name = found["encoding"]
-    if name is None or name == "ascii":
-        return "utf-8"
+def _known(encoding: str) -> str:
     try:
-        "".encode(name)
+        "".encode(encoding)
     except LookupError:
-        raise InputError(f'--encoding "{name}" is not known. Examples: utf-8, cp932, cp1252.') from None
-    return codecs.lookup(name).name
+        raise InputError(f'--encoding "{encoding}" is not known. Examples: utf-8, cp932, cp1252.') from None
+    return codecs.lookup(encoding).name
+
+
+def _sure_encoding(name: str, start: bytes) -> str:
+    """UTF-8 if the bytes fit it, which is never chance. Otherwise the only one that gives clean text."""
+    if len(start) == HEAD_BYTES:  # the last letter may be cut in two
+        start = start[: start.rfind(b"\n") // 2 * 2]
+    if start.decode(errors="ignore").encode() == start and start.count(0) <= len(start) // 4:
+        return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
+    from charset_normalizer import from_bytes
+
+    found = [
+        match.encoding for match in from_bytes(start, cp_isolation=OTHER_ENCODINGS, threshold=MOST_GARBLE)
+    ]
+    if len(found) != 1:
+        could = f", and could be {' or '.join(sorted(found))}" if found else ""
+        raise _encoding_needed(f"{name} is not a workbook, a Parquet file or UTF-8 text{could}.")
+    return _known(found[0])
 
 
 def _style(head: str, encoding: str, options: ReadOptions) -> CsvStyle:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
+    """The separator is the one that cuts the most lines into rows of one width."""
+    lines = list(islice(io.StringIO(head[:200_000], newline=None), HEADER_WITHIN))
 
-    sample = "".join(islice(io.StringIO(head[:50_000], newline=None), HEADER_WITHIN)).replace("\0", "")
-    # Only what spreadsheets and databases write, the usual first. With no quoting, 5" pipe is plain text.
-    dialects = [
-        SimpleDialect(mark, quote, "") for quote in ('"', "") for mark in options.separator or ",;\t|"
-    ]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    dialect = max(dialects, key=lambda dialect: scores[dialect].Q or 0)
+    def regularity(separator: str) -> tuple[int, int]:
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            widths.update(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+    separator = max(options.separator or ",;\t|", key=regularity)
+    # Where no cell starts with a quote mark, 5" pipe is plain text.
+    has_quoted_cell = re.search(rf'(?:^|{re.escape(separator)})"', head, re.M)
     line_end = re.search(r"\r\n|\r|\n", head)
-    return CsvStyle(
-        str(dialect.delimiter), encoding, line_end[0] if line_end else "\n", dialect.quotechar or None
-    )
+    quote = '"' if has_quoted_cell or '"' not in head else None
+    return CsvStyle(separator, encoding, line_end[0] if line_end else "\n", quote)
 
 
 def _records(name: str, text: str, style: CsvStyle) -> Iterator[tuple[int, list[str]]]:

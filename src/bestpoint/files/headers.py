@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bestpoint.errors import InputError
 from bestpoint.wording import listed
@@ -22,12 +23,12 @@ class Wanted:
 
     def positions(self, header: Sequence[str]) -> list[int]:
         if self.name is not None:
-            for spelling in (str, _folded, _plain):
+            for spelling in (str, _folded, plain_name):
                 key = spelling(self.name)
                 if key and (found := [i for i, cell in enumerate(header) if spelling(cell) == key]):
                     return found
             return []
-        bare = [_plain(re.sub(r"[(\[].*?[)\]]", "", _folded(cell))) for cell in header]  # without "(EUR)"
+        bare = [plain_name(re.sub(r"[(\[].*?[)\]]", "", _folded(cell))) for cell in header]  # without "(EUR)"
         for pattern in self.obvious:
             if found := [i for i, cell in enumerate(bare) if re.fullmatch(pattern, cell)]:
                 return found
@@ -40,16 +41,21 @@ class Wanted:
             return found[0]
         if found:
             raise InputError(
-                f"{file}: {self.option} could mean {listed([names[i] for i in found])}. "
+                f"{file}: {self.option or self.name} could mean {listed([names[i] for i in found])}. "
                 + (f"Choose with {self.option} COLUMN." if self.name is None else "Rename one of them.")
             )
         if self.name is None:
             problem = f"no column is clearly the one for {self.option}. Name it with {self.option} COLUMN."
         else:
             close = difflib.get_close_matches(self.name, names, n=1)
-            problem = f'there is no column "{self.name}" for {self.option}.'
+            problem = f'there is no column "{self.name}"{self.option and " for "}{self.option}.'
             problem += f' Did you mean "{close[0]}"?' if close else ""
         raise InputError(f"{file}: {problem} The columns are {listed(names)}.")
+
+
+def is_obvious(names: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Whether any of the headers `names` fits one of the patterns."""
+    return bool(Wanted("", None, patterns).positions(names))
 
 
 def count_wanted(row: Sequence[str], wanted: Sequence[Wanted]) -> int:
@@ -85,9 +91,10 @@ def column_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
+@lru_cache(maxsize=8192)
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\s_.\-\ufeff\u200b]", "", _folded(name))

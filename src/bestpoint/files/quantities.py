@@ -16,9 +16,17 @@ GAP = r"(?i)^(?:#?n/?a|#nv|nan|null|none|<na>)$"  # what programs write for a va
 
 
 class Quantities:
-    """Reads `names` when made, and holds them in `columns`."""
+    """Reads `names` when made, and holds them in `columns`. The arguments are those of `read_columns`."""
 
-    def __init__(self, table: Table, options: ReadOptions, names: Sequence[str], gaps: Sequence[str]) -> None:
+    def __init__(
+        self,
+        table: Table,
+        options: ReadOptions,
+        names: Sequence[str],
+        gaps: Sequence[str],
+        rates: Sequence[str],
+        totals_within: Sequence[str],
+    ) -> None:
         self.table, self.options, self.schema = table, options, table.cells.collect_schema()
         self.notes: list[str] = []
         self.columns = {name: self._stored(name) for name in names if self.schema[name] != pl.String}
@@ -31,7 +39,8 @@ class Quantities:
         )
         marks = {name: self._settled(text, shown[name]) for name, text in texts.items()}
         self.values = {name: self._read(text, marks[name]) for name, text in texts.items()}
-        aside = self._units_row(texts) + self._totals() if table.typed_by_hand and texts else []
+        amounts = [name for name in texts if name not in rates] if table.typed_by_hand else []
+        aside = self._units_row(texts) + self._totals(amounts, totals_within) if amounts else []
         for name, text in texts.items():
             if aside:
                 text, self.values[name] = (
@@ -99,7 +108,8 @@ class Quantities:
         values = read_numbers(text, mark)
         if self.table.sheet:
             stored = [cell if _is_number(cell) else None for cell in self._own(text.name)]
-            return values.fill_null(pl.Series(stored, dtype=pl.Float64))
+            is_left_out = self.table.column(pl.col(text.name).is_null())
+            return values.fill_null(pl.Series(stored, dtype=pl.Float64).set(is_left_out, None))
         return values
 
     def _own(self, name: str) -> list[Any]:
@@ -118,14 +128,15 @@ class Quantities:
         self.notes.append(f"Took {self.table.place(0)} for a row of units ({', '.join(cells)}), not data.")
         return [0]
 
-    def _totals(self) -> list[int]:
+    def _totals(self, amounts: Sequence[str], within: Sequence[str]) -> list[int]:
         if self.options.totals == "keep":
             return []
         labels = self.table.cells.drop(*self.values).collect()
-        rows = total_rows(labels, pl.DataFrame(self.values))
-        if rows.is_empty():
+        numbers = pl.DataFrame([self.values[name] for name in amounts])
+        rows: list[int] = total_rows(labels, numbers, [name for name in within if name in labels]).tolist()
+        if not rows:
             return []
-        label = " ".join(cell.strip() for cell in labels.row(rows[0]) if cell)[:40]
+        label = " ".join(cell.strip() for cell in labels.row(rows[0]) if cell)[:40] if labels.width else ""
         first = self.table.place(rows[0]) + (f' ("{label}")' if label else "")
         which = (
             f"{first} looks like a total"
@@ -138,7 +149,7 @@ class Quantities:
                 "Leave such rows out with --totals skip, or use them as data with --totals keep."
             )
         self.notes.append(f"Left out: {which}.")
-        return rows.to_list()
+        return rows
 
     def _check(self, text: pl.Series, values: pl.Series, mark: str, gaps: bool) -> None:
         """Refuse the cells that hold something and gave no number."""

@@ -1,60 +1,47 @@
-"""Open a file, a folder or standard input as a table. The content tells the format, not the name."""
+"""Open a file, a folder or standard input as tables. The content tells the format, not the name."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import polars as pl
-
 from bestpoint.errors import InputError
-from bestpoint.files.delimited import content, read_delimited
-from bestpoint.files.headers import Wanted
+from bestpoint.files.delimited import content, open_delimited
+from bestpoint.files.headers import Wanted, count_wanted, header_position
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.table import Table
-from bestpoint.files.workbook import read_workbook
+from bestpoint.files.parquet import read_parquet
+from bestpoint.files.table import Page, Table
+from bestpoint.files.workbook import open_workbook
+from bestpoint.wording import listed
 
-STREAM_ABOVE = 10_000_000  # rows of Parquet
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(file: str | Path, wanted: Sequence[Wanted] = (), options: ReadOptions | None = None) -> Table:
-    """Read `file` ("-" for standard input). The `wanted` columns show which sheet and row hold the header."""
-    options = options or ReadOptions()
-    if str(file) == "-":
-        return _read("standard input", sys.stdin.buffer.read(), wanted, options)
-    path = Path(file)
-    if path.is_dir():
-        return _parquet(str(file), _parquet_files(path))
-    source = path if path.is_file() else path.read_bytes()  # a pipe reads only once
-    return _read(str(file), source, wanted, options)
-
-
-def _read(name: str, source: Path | bytes, wanted: Sequence[Wanted], options: ReadOptions) -> Table:
-    start = content(source, 4)
+def open_pages(file: str | os.PathLike[str], options: ReadOptions) -> list[Page]:
+    """A workbook's visible or chosen sheets, or the one page of another file. "-" is standard input."""
+    path, name = Path(file), str(file)
+    source: Path | bytes = path
+    if name == "-":
+        name, source = "standard input", sys.stdin.buffer.read()
+    elif not path.is_dir() and not path.is_file():  # a pipe reads only once
+        source = path.read_bytes()
+    start = b"PAR1" if source is path and path.is_dir() else content(source, 4)
     if start in WORKBOOK_STARTS:
-        return read_workbook(name, content(source), wanted, options.sheet)
+        return open_workbook(name, content(source), options.sheets)
     if start == b"PAR1":
-        return _parquet(name, source)
-    return read_delimited(name, source, wanted, options)
+        table = read_parquet(name, source)
+        return [Page(name, path.stem, [table.header], lambda _: table, typed_by_hand=False)]
+    return [open_delimited(name, source, options)]
 
 
-def _parquet_files(folder: Path) -> list[Path]:
-    """The data files, without the markers and unfinished parts that Spark and others leave beside them."""
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (".parquet", ".pq") and path.is_file()
-        if not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise InputError(f"{folder} is a folder with no Parquet files in it. Name a file instead.")
-    return files
-
-
-def _parquet(name: str, source: Path | bytes | list[Path]) -> Table:
-    try:
-        cells = pl.scan_parquet(source, glob=False, hive_partitioning=isinstance(source, list))
-        header, rows = cells.collect_schema().names(), cells.select(pl.len()).collect().item()
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{name} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-    return Table(name, cells, header, streamed=rows > STREAM_ABOVE)
+def read_table(
+    file: str | os.PathLike[str], wanted: Sequence[Wanted] = (), options: ReadOptions | None = None
+) -> Table:
+    """The one table in `file` whose header has the most of the `wanted` columns."""
+    pages = open_pages(file, options or ReadOptions())
+    counts = [max((count_wanted(row, wanted) for row in page.head), default=0) for page in pages]
+    page, *others = (page for page, count in zip(pages, counts, strict=True) if count == max(counts))
+    if others:
+        sheets = listed([page.title for page in (page, *others)])
+        raise InputError(f"{file}: the table could be on sheet {sheets}. Choose one with --sheet NAME.")
+    return page.table(header_position(page.name, page.head, wanted))

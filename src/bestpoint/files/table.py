@@ -1,7 +1,7 @@
 """A file's table, with every cell as it was typed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -28,6 +28,8 @@ class Sheet:
     name: str
     rows_above: Sequence[Sequence[Any]]  # the titles and the header, each cell in its own type
     rows: Sequence[Sequence[Any]]
+    workbook: bytes = field(repr=False)  # the whole file
+    uncalculated: Mapping[int, str]  # by column, the first of its formulas if none has a stored result
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,17 @@ class Table:
 
     def refusal(self, error: RowError) -> InputError:
         return InputError(self.describe(error))
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A sheet, or a file that has no sheets, before its header is known."""
+
+    name: str
+    title: str  # the sheet's name, or else the file's without its ending
+    head: Sequence[Sequence[str]]  # the first rows
+    table: Callable[[int], Table]  # the table whose header is that row of `head`
+    typed_by_hand: bool = True
 
 
 def mapped(column: pl.Series, expression: pl.Expr) -> pl.Series:

@@ -1,83 +1,168 @@
-"""Rows that add up other rows, and would be counted twice."""
+"""Rows that add up other rows, and would be counted twice. Arithmetic finds them, so any language will do."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 
-from bestpoint.files.table import mapped
+from bestpoint.inputs import Floats, Ints
 
-_WORDS = (
-    r"(?:grand |sub-? ?)?total[ei]?s?|totaal|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis"
-    r"|[合小総累集]\s?計|総合計|[合总小]计"
-)
-_ALONE = rf"(?i)^\W*(?:{_WORDS}|計|total general|total général)\W*$"
-_WITHIN = rf"(?i)(?:^|\W)(?:{_WORDS}|average|mean)(?:\W|$)|計|计|平均"
-_AVERAGE = r"(?i)^\W*(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均値?)\W*$"
-_STEMS = ["tota", "sum", "gesamt", "ergebnis", "計", "计"]  # of `_ALONE`, and quicker to look for
-FOOTER = 3  # rows
-ROUNDING = 1e-3  # how far a total that was rounded for display may be from its rows' sum
+SHEET_ROWS = 1_048_576  # a longer table was not laid out by hand, so it is searched only in its own order
+MOST_ROUNDING = 0.02  # the share by which a total that was rounded for display may miss its rows' sum
+SURE_ADDITIONS = 4  # fewer may come out right by chance, as 10 + 20 = 30 does
+LONGEST_AFTER_TWINS = 4096  # rows to search before two equal rows are taken for one row and its total
 
 
-def total_rows(labels: pl.DataFrame, numbers: pl.DataFrame) -> pl.Series:
-    """The positions of rows that look like totals. `labels` are the columns not read as numbers."""
-    filled = numbers.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    data = filled.arg_true()
-    found = [_outer_sums(numbers, data)]
-    for label in labels:
-        found += [_called_total(label, numbers), _called_average(label, data.tail(FOOTER))]
-        if label.has_nulls():
-            found.append(_unlabelled(labels, numbers, (label.is_null() & filled).arg_true()))
-    rows = pl.concat(found).unique().sort()
-    return rows.filter(filled.gather(rows))
+class Run(NamedTuple):
+    """The rows from `start` on, which the row at `total` adds up."""
+
+    start: int
+    total: int
 
 
-def _called_total(label: pl.Series, numbers: pl.DataFrame) -> pl.Series:
-    """Cells that say "Total" and nothing else; and such as "Total North", if most of those hold a sum."""
-    rows = mapped(label, pl.first().str.contains_any(_STEMS, ascii_case_insensitive=True)).arg_true()
-    rows = rows.filter(label.gather(rows).str.contains(_WITHIN))
-    alone = label.gather(rows).str.contains(_ALONE)
-    if alone.all():
-        return rows
-    totals = alone | _adds_up(numbers, rows)
-    return rows.filter(totals if 2 * totals.sum() > len(rows) else alone)
+def total_rows(labels: pl.DataFrame, numbers: pl.DataFrame, within: Sequence[str] = ()) -> Ints:
+    """The positions of the totals, subtotals and averages among the rows of `numbers`.
 
-
-def _called_average(label: pl.Series, footer: pl.Series) -> pl.Series:
-    """A cell of the `footer` rows that says "Average". Where others say so too, it is a grade."""
-    rows = footer.filter(label.gather(footer).str.contains(_AVERAGE))
-    return rows if len(rows) and label.str.contains(_AVERAGE).sum() == 1 else rows.clear()
-
-
-def _unlabelled(labels: pl.DataFrame, numbers: pl.DataFrame, rows: pl.Series) -> pl.Series:
-    """Of the `rows` where one column is empty, those that say "total" somewhere or hold a sum.
-
-    They must be most of the rows, or else the column is just optional, and "Colgate Total" is a product.
+    `labels` holds the other columns. Each value of those in `within`, such as a month, may have totals.
     """
-    if rows.is_empty() or len(rows) > 0.6 * len(labels):
-        return rows.clear()
-    says = labels[rows].select(pl.any_horizontal(pl.all().str.contains(_WITHIN))).to_series().fill_null(False)
-    totals = rows.filter(says | _adds_up(numbers, rows))
-    return totals if 2 * len(totals) >= len(rows) else rows.clear()
+    rows = numbers.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().to_numpy()
+    if len(rows) < 3:
+        return np.zeros(0, dtype=np.intp)
+    if len(rows) < len(numbers):
+        labels, numbers = labels[rows] if labels.width else labels, numbers[rows]
+    table = Sums(labels, numbers.fill_null(0).to_numpy())
+    orders, is_total = [np.arange(len(rows))], np.zeros(len(rows), dtype=bool)
+    if len(rows) <= SHEET_ROWS:
+        if within:
+            orders.append(labels.select(pl.arg_sort_by(within, maintain_order=True)).to_series().to_numpy())
+        for column in labels:
+            is_total[table.label_that_sums_the_rest(column)] = True
+    for order in orders:
+        # Totals stand below their rows or above them, and the grand total may stand at the other end.
+        ways = (table.totals_below(way, first) for way in (order, order[::-1]) for first in (0, 1))
+        is_total[max(ways, key=len)] = True
+    rest = np.flatnonzero(~is_total)
+    for end, others in ((rest[0], rest[1:]), (rest[-1], rest[:-1])) if len(rest) > 3 else ():
+        is_total[end] = table.sums_up(end, others)
+    return rows[is_total].astype(np.intp)
 
 
-def _outer_sums(numbers: pl.DataFrame, data: pl.Series) -> pl.Series:
-    """The first or last of the `data` rows, under any name, if it sums two columns and several rows."""
-    if numbers.width < 2 or len(data) <= 5:
-        return data.clear()
-    ends = data.gather([0, len(data) - 1])
-    for column in numbers:
-        own = column.gather(ends)
-        ends = ends.filter((own != 0) & ((column.sum() - 2 * own).abs() <= ROUNDING * own.abs()))
-    return ends
+class Sums:
+    """A table's numbers, with 0 for a blank. `sizes` sums each row, so that a search reads one column."""
 
+    def __init__(self, labels: pl.DataFrame, values: Floats) -> None:
+        self.labels, self.values, self.sizes = labels, values, values.sum(axis=1)
+        self.largest = max(self.sizes.max(), -self.sizes.min())
+        shown = values[:: max(1, len(values) // 1000)]
+        self.last_digit = np.zeros(values.shape[1])
+        for decimals in (2, 1, 0):
+            self.last_digit[(shown.round(decimals) == shown).all(axis=0)] = 10.0**-decimals
 
-def _adds_up(numbers: pl.DataFrame, rows: pl.Series) -> pl.Series:
-    """Whether each of `rows` holds the sums of all the other rows above, or of those since the last."""
-    span = rows.cast(pl.Int64) - rows.cast(pl.Int64).shift(fill_value=-1)
-    sums, nonzero = rows >= 2, span < 0
-    for column in numbers:
-        own = column.gather(rows)
-        running = column.fill_null(0).scatter(rows, 0).cum_sum().gather(rows)
-        since = running - running.shift(fill_value=0)
-        slack = ROUNDING * own.abs()
-        close = ((own - running).abs() <= slack) | ((span > 2) & ((own - since).abs() <= slack))
-        sums, nonzero = sums & close.fill_null(True), nonzero | (own != 0).fill_null(False)
-    return sums & nonzero
+    def totals_below(self, order: Ints, first: int) -> Ints:
+        """The totals of an unbroken chain of runs that starts at `first` and covers most of the table."""
+        runs: list[Run] = []
+        higher: list[int] = []
+        open_sums: list[Floats] = []  # of the subtotals that no higher total has added up yet
+        start = first
+        while start < len(order):
+            row = self.values[order[start]]
+            if count := self._last_sums_in(row, open_sums):
+                higher.append(start)
+                del open_sums[-count:]
+            elif (total := self._end_of_run(order, start)) is not None:
+                runs.append(Run(start, total))
+                start = total
+            else:
+                break
+            open_sums.append(self.values[order[start]])
+            start += 1
+        groups = [(order[run.total], self._nonzero(order[run.start : run.total])) for run in runs]
+        if 2 * (start - first) < len(order) or not self._is_no_chance(groups):
+            return order[:0]
+        if first and self._last_sums_in(self.values[order[0]], open_sums):
+            higher.append(0)
+        return order[[run.total for run in runs] + higher]
+
+    def label_that_sums_the_rest(self, column: pl.Series) -> Ints:
+        """The rows of a label such as "Result", wherever they stand, if they hold as much as all others."""
+        codes = column.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+        sizes = np.bincount(codes, self.sizes)
+        is_top = codes == abs(sizes).argmax()
+        top, rest = self.values[is_top].sum(axis=0), self.values[~is_top].sum(axis=0)
+        if not top.any() or not np.allclose(top, rest, rtol=1e-9, atol=0):
+            return codes[:0]
+        others = self._nonzero(np.flatnonzero(~is_top))
+        one_of_each = others[np.unique(codes[others], return_index=True)[1]]
+        return np.flatnonzero(is_top & self._is_no_chance([(int(is_top.argmax()), one_of_each)]))
+
+    def sums_up(self, row: int, others: Ints) -> bool:
+        """Whether a first or last row, labelled unlike the `others`, is their mean or an imperfect total."""
+        sample = others[:: max(1, len(others) // 1000)]
+        if not self._stands_out(row, sample):
+            return False
+        own, values = self.values[row], self.values[others]
+        sums = values.sum(axis=0)
+        if len(own) > 1 and self._agree(own, sums / len(others), 0) and np.ptp(values, axis=0).all():
+            return True
+        lacks_label = any(column[int(row)] is None and column.null_count() == 1 for column in self.labels)
+        is_largest = (own > values.max(axis=0))[own != 0].all() and own.any()
+        has_one_sum = len(others) > SURE_ADDITIONS and np.isclose(own, sums, rtol=1e-9)[own != 0].any()
+        return bool(is_largest and (lacks_label or has_one_sum))
+
+    def _end_of_run(self, order: Ints, start: int) -> int | None:
+        """The first row that adds up several from `start` on; or else the next, if it repeats that one."""
+        pair = self.values[order[start : start + 2]]
+        are_twins = len(pair) == 2 and (pair[0] == pair[1]).all()
+        for end in self._likely_ends(
+            order[: start + LONGEST_AFTER_TWINS] if are_twins and start > 1 else order, start
+        ):
+            rows = self._nonzero(order[start:end])
+            if len(rows) > 1 and self._agree(
+                self.values[order[end]], self.values[rows].sum(axis=0), len(rows)
+            ):
+                return end
+        return start + 1 if are_twins else None
+
+    def _likely_ends(self, order: Ints, start: int) -> Iterator[int]:
+        """The rows whose size is about that of all the rows since `start`, read in ever longer stretches."""
+        before, length = 0.0, 64
+        while start < len(order) and abs(before) <= 2 * self.largest:
+            sizes = self.sizes[order[start : start + length]]
+            running = before + sizes.cumsum()
+            is_near = abs(running - 2 * sizes) < MOST_ROUNDING * abs(sizes)
+            yield from (start + np.flatnonzero(is_near)).tolist()
+            before, start, length = running[-1], start + length, 4 * length
+
+    def _last_sums_in(self, row: Floats, sums: Sequence[Floats]) -> int:
+        """How many of the last `sums` add up to `row`, or 0."""
+        running = np.zeros_like(row)
+        for count, last in enumerate(reversed(sums), start=1):
+            running += last
+            if row.any() and self._agree(row, running, count):
+                return count
+            if abs(running).sum() >= abs(row).sum():
+                break
+        return 0
+
+    def _agree(self, total: Floats, added: Floats, count: int) -> bool:
+        rounding = np.minimum(self.last_digit * np.sqrt(count + 1), MOST_ROUNDING * abs(total))
+        return bool((abs(total - added) <= rounding + 1e-9 * abs(total)).all())
+
+    def _nonzero(self, rows: Ints) -> Ints:
+        return rows[self.values[rows].any(axis=1)]
+
+    def _is_no_chance(self, groups: Sequence[tuple[int, Ints]]) -> bool:
+        """Whether these totals, each with its rows, need many additions or are labelled unlike their rows."""
+        groups = [(total, rows) for total, rows in groups if len(rows) > 1][:SURE_ADDITIONS]
+        if not groups:
+            return False
+        # A column that is a multiple of another proves nothing more.
+        columns = min(2, np.linalg.matrix_rank(self.values[groups[0][1][:50]], rtol=1e-6))
+        additions = columns * sum(len(rows) - 1 for _, rows in groups)
+        return additions >= SURE_ADDITIONS or any(self._stands_out(total, rows) for total, rows in groups)
+
+    def _stands_out(self, total: int, rows: Ints) -> bool:
+        """Whether one of a row's labels is missing, or of another length than that of each of `rows`."""
+        lengths = ([len(label or "") for label in column.gather([total, *rows])] for column in self.labels)
+        return any(own not in others for own, *others in lengths)

@@ -1,7 +1,8 @@
-"""Read a sheet of an Excel workbook."""
+"""Read the sheets of a workbook."""
 
 import io
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -15,39 +16,62 @@ from python_calamine import (
 )
 
 from bestpoint.errors import InputError
-from bestpoint.files.headers import HEADER_WITHIN, Wanted, column_names, count_wanted, header_position
-from bestpoint.files.table import Sheet, Table
+from bestpoint.files.headers import HEADER_WITHIN, column_names
+from bestpoint.files.package import Package
+from bestpoint.files.table import Page, Sheet, Table
 from bestpoint.wording import listed
 
 MOST_CELLS = 100_000_000
 
 
-def read_workbook(name: str, content: bytes, wanted: Sequence[Wanted], sheet_name: str | None) -> Table:
+def open_workbook(name: str, content: bytes, chosen: Sequence[str]) -> list[Page]:
+    """The `chosen` sheets, or else all that are visible and hold something."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet = _named(name, book, sheet_name) if sheet_name else _holding(name, book, wanted)
+        titles = [_own_spelling(name, book, title) for title in chosen] or [
+            about.name
+            for about in book.sheets_metadata
+            if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+        ]
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in dict.fromkeys(titles)]
     except CalamineError as error:
         raise InputError(
             f"{name} cannot be read as a workbook ({error}). Save it as xlsx, with no password."
         ) from None
-    if len(book.sheet_names) > 1:
-        name = f'{name}, sheet "{sheet.name}"'
+    pages = []
+    for sheet in sheets:
+        place = f'{name}, sheet "{sheet.name}"' if len(book.sheet_names) > 1 else name
+        if head := _texts(_rows(place, sheet, HEADER_WITHIN)):
+            pages.append(Page(place, sheet.name, head, cache(partial(_table, place, content, sheet))))
+    if not pages:
+        raise InputError(f"{name} is empty.")
+    return pages
+
+
+def _table(name: str, content: bytes, sheet: CalamineSheet, position: int) -> Table:
     rows = _rows(name, sheet)
-    position = header_position(name, _texts(rows[:HEADER_WITHIN]), wanted)
     header, body = [cell_text(cell) for cell in rows[position]], rows[position + 1 :]
     columns = {
         column: [cell_text(row[i]) or None for row in body] for i, column in enumerate(column_names(header))
     }
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if top > position and left == right and top < len(rows) and left < len(header):
+    cells = list(columns.values())
+    for (top, left), (bottom, _) in _merged(sheet):
+        if position < top < len(rows) and left < len(header):
             # A label merged down several rows belongs to each of them.
-            cells, first = list(columns.values())[left], top - position - 1
-            span = slice(first, first + bottom - top + 1)
-            cells[span] = [cells[first]] * len(cells[span])
+            span = slice(top - position - 1, bottom - position)
+            cells[left][span] = cells[left][span][:1] * len(cells[left][span])
     frame = pl.LazyFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return Table(
-        name, frame, header, _texts(rows[:position]), sheet=Sheet(sheet.name, rows[: position + 1], body)
-    )
+    package = Package.of(content)
+    uncalculated = package.uncalculated(sheet.name) if package else {}
+    own = Sheet(sheet.name, rows[: position + 1], body, content, uncalculated)
+    return Table(name, frame, header, _texts(rows[:position]), sheet=own)
+
+
+def _merged(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except CalamineError:  # ods does not tell them
+        return []
 
 
 def cell_text(cell: Any) -> str:
@@ -70,25 +94,8 @@ def _rows(name: str, sheet: CalamineSheet, most: int | None = None) -> list[list
     return list(sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True))
 
 
-def _named(name: str, book: CalamineWorkbook, wanted: str) -> CalamineSheet:
+def _own_spelling(name: str, book: CalamineWorkbook, wanted: str) -> str:
     for title in book.sheet_names:
         if title.strip().casefold() == wanted.strip().casefold():
-            return book.get_sheet_by_name(title, load_merged_cells=True)
+            return title
     raise InputError(f'{name} has no sheet "{wanted}". Its sheets are {listed(book.sheet_names)}.')
-
-
-def _holding(name: str, book: CalamineWorkbook, wanted: Sequence[Wanted]) -> CalamineSheet:
-    """The one visible sheet whose header has the most wanted names."""
-    found: dict[str, int] = {}
-    sheets: dict[str, CalamineSheet] = {}
-    for about in book.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = sheets[about.name] = book.get_sheet_by_name(about.name, load_merged_cells=True)
-            if head := _texts(_rows(name, sheet, HEADER_WITHIN)):
-                found[about.name] = max(count_wanted(row, wanted) for row in head)
-    if not found:
-        raise InputError(f"{name} is empty.")
-    best = [title for title, count in found.items() if count == max(found.values())]
-    if len(best) > 1:
-        raise InputError(f"{name}: the table could be on sheet {listed(best)}. Choose one with --sheet NAME.")
-    return sheets[best[0]]

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
+import polars.selectors as cs
 
 from bestpoint.errors import InputError
 from bestpoint.files.columns import Columns
@@ -22,6 +23,7 @@ FORMATS = {
     ".tsv": "csv",
     ".txt": "csv",
     ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
     ".parquet": "parquet",
     ".pq": "parquet",
 }
@@ -46,11 +48,22 @@ def write_extended(path: str | Path, source: Columns, added: Frame) -> list[str]
     if table.typed_by_hand and output_format(path) == "parquet":
         cells = cells.with_columns(_whole_number_columns(source))
     cells = pl.concat([cells, added.lazy().rename(names)], how="horizontal")
+    write_copy(path, replace(table, cells=cells, header=[*table.header, *names.values()]), source)
+    return list(names.values())
+
+
+def write_copy(path: str | Path, table: Table, source: Columns) -> None:
+    """Write `table`, which is that of `source` with more in it, without the empty rows at its end."""
     if table.typed_by_hand:
         filled = table.column(pl.any_horizontal(pl.all().is_not_null())).arg_true()
-        cells = cells.head(filled[-1] + 1 if len(filled) else 0)
-    _write(path, replace(table, cells=cells, header=[*table.header, *names.values()]), source)
-    return list(names.values())
+        table = replace(table, cells=table.cells.head(filled[-1] + 1 if len(filled) else 0))
+    _write(path, table, source, is_copy=True)
+
+
+def decimal_mark(source: Columns) -> str:
+    """The mark for new numbers in a CSV that is made from `source`."""
+    style = source.table.csv
+    return "." if source.table.sheet else source.decimal or ("," if style and style.separator == ";" else ".")
 
 
 def write_table(path: str | Path, frame: Frame, like: Columns) -> None:
@@ -70,9 +83,11 @@ def _whole_number_columns(source: Columns) -> list[pl.Series]:
     ]
 
 
-def _write(path: str | Path, table: Table, source: Columns) -> None:
+def _write(path: str | Path, table: Table, source: Columns, *, is_copy: bool = False) -> None:
     kind = output_format(path)
-    with _opened(path) as file:
+    if Path(path).suffix.lower() == ".xlsm":
+        raise InputError(f"Cannot write {path}, since no macros are kept. End its name in .xlsx.")
+    with opened(path) as file:
         if kind == "parquet":
             table.cells.sink_parquet(file)
         elif kind == "xlsx":
@@ -80,13 +95,11 @@ def _write(path: str | Path, table: Table, source: Columns) -> None:
 
             write_xlsx(file, table, source.frame)
         else:
-            style = _csv_style(Path(path), table)
-            mark = source.decimal or ("," if style.separator == ";" else ".")
-            _write_csv(file, table, style, "." if table.sheet else mark)
+            _write_csv(file, table, _csv_style(Path(path), table), decimal_mark(source), is_copy and bool(table.csv))
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[IO[bytes]]:
+def opened(path: str | Path) -> Iterator[IO[bytes]]:
     if str(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -103,15 +116,28 @@ def _csv_style(path: Path, table: Table) -> CsvStyle:
     return style
 
 
-def _write_csv(file: IO[bytes], table: Table, style: CsvStyle, mark: str) -> None:
+def _write_csv(file: IO[bytes], table: Table, style: CsvStyle, mark: str, is_from_csv: bool) -> None:
     text = codecs.getwriter(style.encoding)(file)
     head = csv.writer(text, delimiter=style.separator, lineterminator=style.line_end)
-    head.writerows([*table.titles, table.header])
-    for batch in table.cells.collect_batches(chunk_size=500_000):
-        rows = batch.write_csv(
-            include_header=False,
-            separator=style.separator,
-            line_terminator=style.line_end,
-            decimal_comma=mark == ",",
-        )
-        text.write(rows)
+    cells, titles = table.cells, [*table.titles, table.header]
+    if not is_from_csv:
+        cells = cells.with_columns(_as_text(cs.string(include_categorical=True).cast(pl.String)))
+        rows = (pl.DataFrame({"cell": row}, {"cell": pl.String}) for row in titles)
+        titles = [row.select(_as_text(pl.first())).to_series().to_list() for row in rows]
+    if mark == ",":
+        cells = cells.with_columns(cs.float().cast(pl.String).str.replace(".", ",", literal=True))
+    head.writerows(titles)
+    dialect: dict[str, Any] = {"separator": style.separator, "line_terminator": style.line_end}
+    if table.streamed:  # from Parquet, and so in UTF-8
+        file.flush()
+        cells.sink_csv(file, include_header=False, **dialect)
+        return
+    for batch in cells.collect().iter_slices(500_000):
+        text.write(batch.write_csv(include_header=False, **dialect))
+
+
+def _as_text(cell: pl.Expr) -> pl.Expr:
+    """An apostrophe before text that a spreadsheet would run as a formula. A signed number stays."""
+    is_number = cell.str.contains(r"^[+-][0-9.,]*(?:e[+-]?[0-9]+)?%?$")
+    is_formula = cell.str.contains(r"^[\t\r]|^\s*[=+\-@]") & ~is_number
+    return pl.when(is_formula).then(cell.str.replace("^", "'")).otherwise(cell)

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -67,8 +68,15 @@ _PERIODS = [
 ]
 
 
+def plain_text(text: str) -> str:
+    """Text as the other functions take it: in lower case, with ASCII digits and single plain spaces."""
+    if not text.isascii():
+        text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
+    return " ".join(text.replace("\0", "").lower().split())
+
+
 def day_of(text: str, order: str) -> float | None:
-    """Days since 1970 in UTC at which the date, moment or named period starts. `text` is in lower case."""
+    """Days since 1970 in UTC at which the date, moment or named period starts."""
     clock = _CLOCK.search(text)
     day = _whole_day(text[: clock.start()] if clock else text, order)
     return day + _seconds(clock) / SECONDS_PER_DAY if clock and day is not None else day

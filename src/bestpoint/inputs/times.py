@@ -2,7 +2,6 @@
 
 import datetime
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -202,10 +201,8 @@ def _from_objects(column: Any, name: str, dates: str | None, like: str) -> Times
 def _text(value: Any) -> str:
     if isinstance(value, datetime.timedelta):
         value = value / datetime.timedelta(days=1)
-    text = "" if value is None else str(getattr(value, "start_time", value))  # a pandas Period has a start
-    if not text.isascii():
-        text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
-    return " ".join(text.replace("\0", "").lower().split())
+    # A pandas Period has a start.
+    return "" if value is None else calendar.plain_text(str(getattr(value, "start_time", value)))
 
 
 def _readings(texts: Sequence[str], dates: str | None, like: str) -> Iterator[list[Times]]:
@@ -259,7 +256,7 @@ def _choose(
         ] or complete
         if not complete:
             continue
-        first, *others = complete
+        first, *others = _first_days_of_months(complete) or complete
         for other in others:
             if (differ := first.values != other.values).any():
                 advice = (
@@ -269,6 +266,14 @@ def _choose(
                 raise refusal(differ, "has a date that can be read in two ways", advice)
         return Times(first.values, True) if others else first
     raise refusal(min(unread, key=np.count_nonzero), UNORDERED, ONE_WAY)
+
+
+def _first_days_of_months(rivals: Sequence[Times]) -> list[Times]:
+    """The reading that makes months of 01/01, 01/02 and 01/03, since as days they come in the same order."""
+    days = rivals[0].values
+    if len(rivals) < 2 or len(days) < 3 or any((times.values.argsort() != days.argsort()).any() for times in rivals):
+        return []
+    return [times for times in rivals if (times.values == times.values.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(int)).all()]
 
 
 def _is_regular(days: Floats) -> bool:

@@ -1,0 +1,280 @@
+"""From files to one `Dataset`: find the parts, read them, join them, and settle what is in doubt."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from bestpoint.errors import InputError
+from bestpoint.files import roles
+from bestpoint.files.actuals import with_past_blanks, without_future_zeros
+from bestpoint.files.dataset import Dataset, Origin
+from bestpoint.files.headers import count_wanted, is_obvious
+from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN, source_of
+from bestpoint.files.joining import Place, Rows, count_repeats, look_up, stack
+from bestpoint.files.options import ReadOptions
+from bestpoint.files.parts import PERIOD, Part, choose_parts
+from bestpoint.files.periods import as_dates, issue_times
+from bestpoint.files.reading import open_pages
+from bestpoint.files.request import Names, Request, resolve
+from bestpoint.files.rows import PartReader
+from bestpoint.inputs import read_times
+from bestpoint.wording import counted, free_name, listed
+
+File = str | os.PathLike[str]
+SHEET = "sheet"  # the column that tells apart rows of several sheets which have the same labels
+
+
+def read(
+    *files: File,
+    actual: str | None = None,
+    pred: str | Sequence[str] = (),
+    groups: str | Sequence[str] = (),
+    time: str | Sequence[str] = (),
+    issued: str | None = None,
+    features: str | Sequence[str] = (),
+    numbers: str | Sequence[str] = (),
+    keys: str | Sequence[str] = (),
+    detect: bool = True,
+    has_actuals: bool = True,
+    **options: Any,
+) -> Dataset:
+    """Read actuals and forecasts from workbooks, CSV or Parquet, in whatever layout they were saved.
+
+    Where a file has two readings, the error names them and the option that settles it. An option such as
+    `--totals skip` is the keyword `totals="skip"` here.
+
+    Parameters
+    ----------
+    *files : str or path
+        One file, or several that continue or complete one another.
+    actual : str, optional
+        The column, key figure or sheet of actuals. By default the one with a name such as "Actual".
+    pred : str or list of str, optional
+        The same for forecasts. By default every one with a name such as "Forecast".
+    groups, time, issued : str or list of str, optional
+        The columns of series, periods and issue times. By default those with obvious names. A year and a
+        month that stand apart are given together as `time`.
+    features, numbers : str or list of str, optional
+        More columns to read: as numbers or categories, whichever they hold; or as numbers, such as weights.
+    keys : str or list of str, optional
+        The columns by which to pair rows of different sheets, beside the time. By default all that they share.
+    detect : bool
+        Whether to use obvious series, time and issue columns unasked.
+    has_actuals : bool
+        False for a file of new forecasts alone.
+    **options
+        Those of `bestpoint.files.options.ReadOptions`, such as `sheet`, `encoding` or `totals`.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "plan.csv")
+    >>> _ = path.write_text("item,figure,Jan-26,Feb-26\\nA,Actual,10,\\nA,Forecast,12,13\\n")
+    >>> read(path).frame.rows()
+    [('A', 'Jan-26', 10.0, 12.0), ('A', 'Feb-26', None, 13.0)]
+    """
+    preds, groups, time, features, numbers, keys = (
+        [names] if isinstance(names, str) else list(names or ()) for names in (pred, groups, time, features, numbers, keys)
+    )
+    request = Request(actual, preds, groups, time, issued, features, numbers, keys=keys, detect=detect, has_actuals=has_actuals)
+    return read_dataset(files, request, ReadOptions(**options))
+
+
+def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) -> Dataset:
+    parts, notes = _find_parts(files, asked, options)
+    names = Names(parts, parts[0].page.name if len(parts) == 1 else " and ".join(map(str, files)))
+    request, spellings = resolve(asked, names)
+    series, lag = _obvious_labels(request, names)
+    readers = [
+        PartReader(part, number, names.in_part(number), request, options, list(dict.fromkeys([*_keys(request, names, number), *series, *lag])), notes)
+        for number, part in enumerate(parts)
+    ]
+    figures = {*request.preds, request.actual}
+    if idle := [reader.part.page.name for reader in readers if not figures & set(reader.own)]:
+        if len(files) > 1 or options.sheets:
+            raise InputError(f"{idle[0]} holds none of {listed(sorted(filter(None, figures)))}.")
+        readers = [reader for reader in readers if figures & set(reader.own)]
+    pieces = [reader.read() for reader in readers]
+    origin = Origin({reader.number: (reader.part, reader.columns) for reader in readers}, request.preds[0])
+    rows = _join(pieces, readers, request, origin.place, may_repeat=len(files) > 1 or bool(options.sheets))
+    series = [SHEET] * (SHEET in rows.names and SHEET not in names.all) + _usable_series(rows, series, notes)
+    frame, lags = _with_issue_times(rows.frame, lag)
+    if request.actual:
+        if WHEN in rows.times:
+            frame = without_future_zeros(frame, request.actual, options, notes)
+        if parts[0].page.typed_by_hand:
+            identity = list(dict.fromkeys([*series, *(name for name in request.groups if name in rows.names)]))
+            frame = with_past_blanks(frame, request.actual, request.preds[0], identity, options, origin.place, notes)
+        frame = frame.with_columns(pl.col(request.actual).fill_nan(None))
+
+    is_lazy = len(parts) == 1 and parts[0].table.streamed and not parts[0].across
+    frame = frame if is_lazy else frame.collect().lazy()
+    clocks = {role: " + ".join(clock.names) for reader in reversed(readers) for role, clock in reader.clocks.items()}
+    labels = [*series, *request.groups, *request.labels, *request.categories, *request.features, *lags]
+    frame, time, issued = _with_times(frame, clocks, labels, request, is_lazy)
+    if missing := [name for name in labels if name not in frame.collect_schema()]:
+        raise InputError(f'{names.files}: "{missing[0]}" is not in the sheets that hold the figures.')
+    shown = [*series, *request.groups, *rows.keys * (len(parts) > 1 or bool(parts[0].across)), time, issued, *lags, request.actual, *request.preds, *labels]
+    shown = list(dict.fromkeys(filter(None, [*shown, *request.numbers, *request.numbers_with_gaps])))
+    typed = [*asked.numbers, *asked.numbers_with_gaps, *asked.labels, *asked.optional_labels, *asked.categories]
+    aliases = {name: pl.col(spellings[name]) for name in typed if name in spellings and name not in shown}
+    public = frame.select(*shown, **aliases)
+    unasked = {"pred": not asked.preds, "groups": not asked.groups, "time": not asked.time, "issued": not asked.issued}
+    return Dataset(
+        frame=public if is_lazy else public.collect(),
+        actual=request.actual,
+        preds=list(request.preds),
+        groups=list(request.groups) or series,
+        series=series,
+        time=time,
+        issued=issued,
+        lag=next(iter(lags), None),
+        features=list(request.features),
+        unasked=frozenset(role for role, is_unasked in unasked.items() if is_unasked),
+        notes=notes,
+        origin=replace(origin, cells=frame.select(name for name in map(source_of, rows.figures) if name in rows.names)),
+    )
+
+
+def _find_parts(files: Sequence[File], request: Request, options: ReadOptions) -> tuple[list[Part], list[str]]:
+    if not files:
+        raise InputError("Name at least one file.")
+    parts, notes = [], []
+    for file in files:
+        pages = open_pages(file, options)
+        pages = [page for page in pages if any(cell.strip() for row in page.head for cell in row)] or pages[:1]
+        found = [Part.of(page, request.figures, request.others) for page in pages]
+        chosen = found if options.sheets else choose_parts(found, request.figures)
+        parts += chosen
+        others = [part for part in found if part not in chosen and len(part.page.head) > part.position + 2]
+        if unread := [part.page.title for part in others if count_wanted(part.figures, request.figures)]:
+            notes.append(f"Not read: sheet {listed(unread)}. To choose the sheets, repeat --sheet NAME.")
+    return parts, notes
+
+
+def _obvious_labels(request: Request, names: Names) -> tuple[list[str], list[str]]:
+    """The columns that name a series, and the one that holds the lag."""
+    if not request.detect:
+        return [], []
+    taken = [request.actual, *request.preds, *request.time, request.issued, *request.features, *request.numbers, *request.numbers_with_gaps]
+    taken += [name for name in names.figures if not any(name in part.columns for part in names.parts)]
+    series = names.obvious(roles.SERIES, roles.PLACE, taken=taken)
+    lag = names.obvious(roles.LAG, taken=taken)
+    if not series and names.parts[0].across:
+        series = [name for name in names.parts[0].keys if name not in (*taken, *lag)][:1]
+    return series, lag
+
+
+def _keys(request: Request, names: Names, number: int) -> list[str]:
+    """The labels that a part's rows are told apart by, where they must be."""
+    part = names.parts[number]
+    if len(names.parts) == 1 and not part.across:
+        return []
+    numbers = [request.actual, *request.preds, *request.numbers, *request.numbers_with_gaps, *request.features]
+    own = names.in_part(number)
+    return [name for name in own if name not in numbers and (own[name] in part.keys or name in request.keys)]
+
+
+def _join(pieces: Sequence[Rows], readers: Sequence[PartReader], request: Request, place: Place, may_repeat: bool) -> Rows:
+    """The parts that hold the first forecast, one below another, with what the other parts add to them."""
+    kinds: dict[frozenset[str], list[int]] = {frozenset(): []}
+    for number, piece in enumerate(pieces):
+        kinds.setdefault(frozenset(() if request.preds[0] in piece.figures else piece.figures), []).append(number)
+    own, *others = kinds.values()
+    notes, continued = readers[0].notes, [pieces[number] for number in own]
+    if len(own) > 1 and (repeats := count_repeats(continued)):
+        titles = [readers[number].part.page.title for number in own]
+        if not may_repeat:
+            raise InputError(
+                f"The sheets {listed(titles)} have rows with the same labels, so they may be versions of one table. "
+                "Choose one with --sheet NAME, or repeat --sheet to use several together."
+            )
+        notes.append(f'{counted(repeats, "row")} repeat the labels and time of a row in another of {listed(titles)}.')
+        if not any(SHEET in piece.names for piece in continued):
+            continued = [
+                replace(piece, frame=piece.frame.with_columns(pl.lit(title).alias(SHEET)), keys=[SHEET, *piece.keys])
+                for piece, title in zip(continued, titles, strict=True)
+            ]
+    rows = stack(continued)
+    for numbers in others:
+        other = _with_same_series_name(stack([pieces[number] for number in numbers]), rows)
+        rows = look_up(rows, other, request.keys or [key for key in rows.keys if key in other.keys], place, notes)
+    return rows
+
+
+def _with_same_series_name(other: Rows, rows: Rows) -> Rows:
+    """One sheet may call "SKU" what another calls "Item"."""
+    own, theirs = ([key for key in side.keys if is_obvious([key], roles.SERIES)] for side in (rows, other))
+    if len(set(own)) != 1 or len(set(theirs)) != 1 or own[0] in other.names:
+        return other
+    return replace(other, frame=other.frame.with_columns(pl.col(theirs[0]).alias(own[0])), keys=[own[0], *other.keys])
+
+
+def _usable_series(rows: Rows, series: Sequence[str], notes: list[str]) -> list[str]:
+    """Those of the obvious columns that hold a label on most rows."""
+    usable = []
+    for name in (name for name in series if name in rows.names):
+        if rows.frame.select(pl.col(name).is_null().mean().fill_null(0) < 0.5).collect().item():
+            usable.append(name)
+        else:
+            notes.append(f'"{name}" is mostly empty. If an empty cell means the label above, add --empty-labels above.')
+    return usable
+
+
+def _with_issue_times(frame: pl.LazyFrame, lag: Sequence[str]) -> tuple[pl.LazyFrame, list[str]]:
+    """The lag as a number if it is one, such as 2 or "Lag 2". It gives the issue times where those are absent."""
+    schema = frame.collect_schema()
+    if not lag or lag[0] not in schema:
+        return frame, []
+    periods = pl.col(lag[0]).cast(pl.String).str.extract(r"^[\p{L} ]*[-+]?([0-9]{1,4})(?:\.0)?$").cast(pl.Int64)
+    if frame.select(periods.has_nulls()).collect().item():
+        return frame, []
+    if WHEN in schema and MADE not in schema:
+        distinct = frame.select(pl.col(WHEN).drop_nulls().unique()).collect().to_series()
+        if len(distinct) > 1:
+            least = frame.select(periods.min()).collect().item()
+            frame = frame.with_columns(issue_times(pl.col(WHEN), periods, distinct, least).alias(MADE))
+    return frame, list(lag)
+
+
+def _with_times(
+    frame: pl.LazyFrame, clocks: dict[str, str], labels: Sequence[str], request: Request, is_lazy: bool
+) -> tuple[pl.LazyFrame, str | None, str | None]:
+    """The frame with its time and issue time under the user's names, and those names."""
+    schema = frame.collect_schema()
+    taken = {name.casefold() for name in schema}
+    found: dict[str, str | None] = {"time": None, "issued": None}
+    for role, (when, spelled) in {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}.items():
+        is_asked = bool(getattr(request, role))
+        if when not in schema or (role == "time" and not (request.detect or is_asked)):
+            continue
+        if role == "issued" and not is_asked and (not found["time"] or schema[MADE].is_temporal() != schema[WHEN].is_temporal()):
+            continue
+        name = clocks.get(role) or free_name("issued", taken)
+        column = spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
+        if name in labels and name in schema and column == when:  # the labels stay as they were typed
+            name += " "
+        frame, found[role] = frame.with_columns(pl.col(column).alias(name)), name
+    if PERIOD in labels and PERIOD not in frame.collect_schema() and SPELLED in schema:
+        frame = frame.with_columns(pl.col(SPELLED).alias(PERIOD))
+    return frame, found["time"], found["issued"]
+
+
+def _reads_the_same(frame: pl.LazyFrame, when: str, spelled: str) -> bool:
+    """Whether the file's own labels for its periods, which reports then show, need no option to be read."""
+    pairs = frame.select(when, spelled).drop_nulls(when).unique(maintain_order=True).head(10_001).collect()
+    if not 0 < len(pairs) <= 10_000 or pairs[spelled].has_nulls() or pairs[when].n_unique() < len(pairs):
+        return False
+    try:
+        times = read_times(pairs[spelled].sort())
+    except InputError:
+        return False
+    own = as_dates(times.values) if times.is_date else pl.Series(times.values)
+    return own.equals(pairs.sort(spelled)[when])

@@ -1,0 +1,105 @@
+"""Which columns of a part hold its times and its issue times."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.files import roles
+from bestpoint.files.columns import Columns, label_column, time_column
+from bestpoint.files.headers import Wanted, plain_name
+from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN
+from bestpoint.files.options import ReadOptions
+from bestpoint.files.parts import Part
+from bestpoint.files.request import Request
+from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
+
+_HIDDEN = {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The part's columns `names`, read into the hidden `columns`."""
+
+    names: Sequence[str]
+    columns: dict[str, pl.Expr]
+
+
+@dataclass(frozen=True)
+class ClockColumns:
+    """The columns for the roles "time" and "issued". Those of the roles in `unasked` were obvious."""
+
+    part: Part
+    names: dict[str, list[str]]
+    unasked: set[str]
+    are_needed: bool
+
+    @property
+    def time_columns(self) -> list[str]:
+        return self.names.get("time", [])
+
+    def read(self, columns: Columns, options: ReadOptions, notes: list[str]) -> dict[str, Clock]:
+        clocks = {}
+        for role, names in self.names.items():
+            when, spelled = _HIDDEN[role]
+            try:
+                read = {when: time_column(columns, names, options, self.part.year)}
+                if columns.table.cells.collect_schema()[names[0]] == pl.String and not names[1:]:
+                    read[spelled] = label_column(columns, names[0], options)
+                if columns.table.typed_by_hand or spelled in read:
+                    read = {name: pl.lit(columns.table.column(column)) for name, column in read.items()} if not columns.table.streamed else {when: read[when]}
+                if role in self.unasked:
+                    _require_complete(columns, names, read[when])
+                clocks[role] = Clock(names, read)
+            except InputError as error:
+                if role not in self.unasked:
+                    raise
+                if self.are_needed:
+                    raise InputError(f"{error} To do without that column, add --no-detect.") from None
+                notes.append(f'"{names[-1]}" was not used as the {role} column. {error}')
+        return clocks
+
+
+def find_clocks(part: Part, request: Request, own: dict[str, str], taken: Sequence[str]) -> ClockColumns:
+    """The named columns that the part has, or else the obvious ones that are not `taken`."""
+    asked = {"time": request.time, "issued": [request.issued] if request.issued else []}
+    names, unasked = {}, set()
+    for role, patterns in (("issued", roles.ISSUED), ("time", roles.TIME)):
+        if role == "time" and part.across:
+            continue
+        if asked[role] and all(own.get(name) in part.columns for name in asked[role]):
+            names[role] = [own[name] for name in asked[role]]
+        elif request.detect or asked[role]:  # another part may have the named column
+            earlier = (request.earlier_names.get(role) or "").split(" + ")[-1]
+            free = [name for name in part.columns if name not in (*(taken if role == "issued" else request.features), *names.get("issued", ()))]
+            if found := _obvious(part, free, [re.escape(plain_name(earlier)) or "$^ ", *patterns]):
+                names[role] = found
+                unasked.add(role)
+    return ClockColumns(part, names, unasked, request.needs_time)
+
+
+def _obvious(part: Part, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The first column with such a header and a time in it, after the year's column if it needs that."""
+    years = [free[position] for position in Wanted("", None, roles.YEAR).positions(free)][:1]
+    for pattern in patterns:
+        for name in (free[position] for position in Wanted("", None, [pattern]).positions(free)):
+            cells = part.table.column(pl.col(name).drop_nulls().head(20))
+            if cells.dtype.is_temporal() and cells.dtype not in (pl.Time, pl.Duration):
+                return [name]
+            texts = [plain_text(text) for text in cells.cast(pl.String, strict=False).drop_nulls()]
+            if any(len(text) > 5 and day_of(text, order) is not None for text in texts for order in ORDERS):
+                return [name]
+            if counts := [text for text in texts if month_of(text) or re.fullmatch(r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?", text)]:
+                if 2 * len(counts) > len(texts):
+                    lacks_year = not any(re.search("[0-9]{4}", text) for text in counts)
+                    return [*years * lacks_year, name]
+    return []
+
+
+def _require_complete(columns: Columns, names: Sequence[str], when: pl.Expr) -> None:
+    is_data = pl.lit(True) if columns.is_data is None else pl.lit(columns.is_data)
+    gaps = columns.table.column((when.is_null() & is_data).arg_true())
+    if len(gaps):
+        raise columns.table.refusal(RowError(names[-1], "is empty", len(gaps), gaps[0], "Give every row a time."))

@@ -1,0 +1,147 @@
+"""Actuals and forecasts that were read from files, and the way back into them."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.files.columns import Columns
+from bestpoint.files.hidden import NO_COLUMN, locate, source_of
+from bestpoint.files.parts import Part
+from bestpoint.files.table import Frame
+from bestpoint.inputs import floats
+from bestpoint.inputs.types import Values
+from bestpoint.wording import listed
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a dataset's rows came from. `cells` has, row for row, the id of each figure's cell."""
+
+    parts: Mapping[int, tuple[Part, Columns]]
+    pred: str  # the forecast whose rows these are
+    cells: pl.LazyFrame = field(default_factory=pl.LazyFrame)
+
+    def place(self, cell: int) -> str:
+        number, row, column = locate(cell)
+        part, _ = self.parts[number]
+        where = f"{part.table.place(row)} of {part.page.name}"
+        return where + (f', under "{part.across.headings[column].period}"' if part.across and column != NO_COLUMN else "")
+
+    def refusal(self, error: RowError) -> InputError:
+        """An error about the dataset's rows, reworded for someone who is looking at the file."""
+        part, _ = next(iter(self.parts.values()))
+        if error.row is not None:
+            own = [source_of(name) for name in (error.column, self.pred) if source_of(name) in self.cells.collect_schema()]
+            number, error.row, column = locate(self.cells.slice(error.row, 1).select(pl.coalesce(own)).collect().item())
+            part, _ = self.parts[number]
+            if part.across and column != NO_COLUMN:
+                error.problem += f' under "{part.across.headings[column].period}"'
+        return part.table.refusal(error)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What `bestpoint.read` found: one table with a row for each forecast, and the names of its columns.
+
+    Attributes
+    ----------
+    frame : polars.DataFrame
+        The columns named below, without totals and empty rows. It is lazy for very large Parquet.
+    actual : str or None
+        The actuals, which are null for the future.
+    preds : list of str
+        The forecasts.
+    groups, series : list of str
+        The columns that were asked for as groups, or else `series`: those that obviously name a series.
+    time, issued, lag : str or None
+        Times keep the file's own labels where those are clear, and are dates otherwise.
+    features : list of str
+        As they were asked for.
+    unasked : frozenset of str
+        Which of "pred", "groups", "time" and "issued" were left to the headers.
+    notes : list of str
+        What was left out or assumed.
+    """
+
+    frame: Frame
+    actual: str | None
+    preds: list[str]
+    groups: list[str]
+    series: list[str]
+    time: str | None
+    issued: str | None
+    lag: str | None
+    features: list[str]
+    unasked: frozenset[str]
+    notes: list[str]
+    origin: Origin = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        """The files and sheets that were read, with the layout of each."""
+        layouts: dict[str, list[str]] = {}
+        for part, _ in self.origin.parts.values():
+            style = part.table.csv
+            encoding = f", read as {style.encoding}" if style and not style.encoding.startswith("utf") else ""
+            layouts.setdefault(part.layout + encoding, []).append(part.page.name)
+        return "; ".join(f"{' and '.join(names)} ({layout})" for layout, names in layouts.items())
+
+    @property
+    def has_outcome(self) -> pl.Expr:
+        """Whether a row has the actual and every forecast, as an expression for `frame.filter`."""
+        return pl.all_horizontal(pl.col(*filter(None, [self.actual]), *self.preds).is_not_null())
+
+    def blanks(self) -> dict[str, int]:
+        """How many rows lack the actual or a forecast, by reason. Rows with neither are not counted."""
+        actual, preds = pl.col(self.actual or self.preds[0]).is_not_null(), pl.col(self.preds).is_not_null()
+        reasons = {"no actual": pl.any_horizontal(preds) & ~actual, "no forecast": actual & ~pl.all_horizontal(preds)}
+        counts = self.frame.lazy().select(**{reason: rows.sum() for reason, rows in reasons.items()}).collect()
+        return {reason: count for reason, count in counts.row(0, named=True).items() if count}
+
+    @contextmanager
+    def rows(self, condition: pl.Expr | None = None) -> Iterator[Frame]:
+        """Yield the rows that meet `condition`, by default `has_outcome`.
+
+        An error about those rows that is raised in the block names the file's own line or row.
+        """
+        kept = self.has_outcome if condition is None else condition
+        rows = self.frame.filter(kept)
+        if condition is None and rows.lazy().head(1).collect().is_empty():
+            names = listed([*filter(None, [self.actual]), *self.preds])
+            raise InputError(f"{self.name}: no row has a number for {'both' if len(self.preds) == 1 else 'all of'} {names}.")
+        try:
+            yield rows
+        except RowError as error:
+            if error.row is not None:
+                positions = self.frame.lazy().with_row_index("\0row").filter(kept).select("\0row")
+                error.row = positions.slice(error.row, 1).collect().item()
+            raise self.origin.refusal(error) from None
+
+    def write(self, path: str | os.PathLike[str], values: Values | Frame, name: str = "calibrated") -> str:
+        """Write a copy of the file that holds the forecasts, with `values` added in its own layout.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending picks the format: .xlsx, .xlsm, .csv, .tsv or .parquet. "-" is standard output.
+        values : array-like or polars frame
+            One number for each row of `frame`, or a frame of several such columns.
+        name : str
+            What a single column of values is called.
+
+        Returns
+        -------
+        str
+            A sentence that says what was written, and what could not be kept.
+        """
+        from bestpoint.files.output import write_dataset
+
+        if not isinstance(values, pl.DataFrame | pl.LazyFrame):
+            values = pl.Series(name, floats(values, "values"), nan_to_null=True).to_frame()
+        if isinstance(values, pl.DataFrame) and len(values) != (count := self.frame.lazy().select(pl.len()).collect().item()):
+            raise InputError(f"There are {len(values):,} values for {count:,} rows. Give one for each row of .frame.")
+        return write_dataset(self, os.fspath(path), values)

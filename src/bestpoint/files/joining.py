@@ -1,0 +1,108 @@
+"""Put parts below one another, and look up in one what another lacks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from bestpoint.errors import InputError
+from bestpoint.files import roles
+from bestpoint.files.headers import is_obvious
+from bestpoint.files.hidden import MADE, WHEN, source_of
+from bestpoint.wording import counted, listed
+
+Place = Callable[[int], str]  # where a person finds the cell with this id
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A row for each forecast or actual. `keys` are the labels that may tell the rows apart."""
+
+    name: str
+    frame: pl.LazyFrame
+    figures: list[str]
+    keys: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.collect_schema().names()
+
+    @property
+    def times(self) -> list[str]:
+        return [name for name in (WHEN, MADE) if name in self.names]
+
+    def count_distinct(self, keys: Sequence[str]) -> int:
+        columns = [*keys, *self.times]
+        return self.frame.select(pl.struct(columns).n_unique()).collect().item() if columns else 1  # type: ignore[no-any-return]
+
+
+def stack(pieces: Sequence[Rows]) -> Rows:
+    """One table that is continued over several parts."""
+    if len(pieces) == 1:
+        return pieces[0]
+    _require_one_kind_of_time(pieces)
+    frame = pl.concat([piece.frame for piece in pieces], how="diagonal_relaxed").collect().lazy()
+    figures = list(dict.fromkeys(name for piece in pieces for name in piece.figures))
+    keys = [key for key in pieces[0].keys if all(key in piece.keys for piece in pieces)]
+    return Rows(" and ".join(piece.name for piece in pieces), frame, figures, keys)
+
+
+def count_repeats(pieces: Sequence[Rows]) -> int:
+    """How many rows of the `pieces` have the labels and time of a row in an earlier one."""
+    whole = stack(pieces)
+    return sum(piece.count_distinct(whole.keys) for piece in pieces) - whole.count_distinct(whole.keys)
+
+
+def without_redundant(rows: Rows, other: Rows) -> list[str]:
+    """The keys that pair the figures of one sheet. A unit or a price may differ between an item's rows."""
+    keys = [key for key in rows.keys if all(side.frame.select(pl.col(key).count()).collect().item() for side in (rows, other))]
+    counts = [side.count_distinct(keys) for side in (rows, other)]
+    for key in keys[:0:-1]:
+        rest = [name for name in keys if name != key]
+        is_identity = is_obvious([key], [*roles.SERIES, *roles.PLACE])
+        if not is_identity and [side.count_distinct(rest) for side in (rows, other)] == counts:
+            keys = rest
+    return keys
+
+
+def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: list[str]) -> Rows:
+    """`rows` with the columns of `other`, from its one row that has the same `keys` and times."""
+    _require_one_kind_of_time([rows, other])
+    times = [name for name in rows.times if name in other.times]
+    on = [*(key for key in keys if key in rows.names and key in other.names), *times]
+    shared = listed([{WHEN: "time", MADE: "issue time"}.get(key, key) for key in on])
+    if not on:
+        raise InputError(f"{rows.name} and {other.name} share no column by which to pair their rows. Give the item's and the period's columns the same names in both.")
+    left, right = rows.frame.collect(), other.frame.collect()
+    as_text = [pl.col(key).cast(pl.String) for key in on if left.schema[key] != right.schema[key] and key not in times]
+    left, right = left.with_columns(as_text), right.with_columns(as_text)
+    right = right.with_columns(pl.col(name).cast(left.schema[name]) for name in times)
+    own_keys = list(dict.fromkeys([*on, *rows.keys, *rows.times]))  # a lag or version may repeat an actual
+    for side, frame, unique in ((other, right, on), (rows, left, own_keys)):
+        repeats = frame.filter(~pl.struct(unique).is_first_distinct())
+        if len(repeats):
+            raise InputError(
+                f'{counted(len(repeats), "value")} of "{side.figures[0]}" repeat the {shared} of an earlier one, first '
+                f"on {place(repeats[source_of(side.figures[0])][0])}. Keep one row for each, or add them up. "
+                "If a label stands only on the first row of its group, add --empty-labels above."
+            )
+    unmatched = len(right.join(left, on=on, how="anti", nulls_equal=True))
+    if unmatched == len(right):
+        raise InputError(
+            f"Nothing in {other.name} has the same {shared} as a row of {rows.name}. "
+            "Spell the labels alike in both, or name the columns to pair by with --key COLUMN."
+        )
+    unread = f' Left out: {counted(unmatched, "value")} of "{other.figures[0]}" with no match.' if unmatched else ""
+    if unmatched or not other.name.startswith("the rows"):
+        notes.append(f"Paired {other.name} with the forecasts by {shared}.{unread}")
+    both = [name for name in right.columns if name in left.columns and name not in on]
+    joined = left.join(right, on=on, how="left", suffix="\0", nulls_equal=True, maintain_order="left")
+    filled = [name for name in both if name in other.figures or name in map(source_of, other.figures)]
+    joined = joined.with_columns(pl.coalesce(name, f"{name}\0") for name in filled).drop(f"{name}\0" for name in both)
+    return replace(rows, frame=joined.lazy(), figures=list(dict.fromkeys([*rows.figures, *other.figures])))
+
+
+def _require_one_kind_of_time(pieces: Sequence[Rows]) -> None:
+    kinds = {piece.frame.collect_schema()[WHEN].is_temporal(): piece.name for piece in pieces if WHEN in piece.times}
+    if len(kinds) > 1:
+        raise InputError(f"The times of {kinds[True]} are dates, and those of {kinds[False]} have no year. Write them in the same way.")

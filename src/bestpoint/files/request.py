@@ -1,0 +1,125 @@
+"""Which columns are asked for, and which columns of the files those are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bestpoint.errors import InputError
+from bestpoint.files import roles
+from bestpoint.files.headers import Wanted, plain_name
+from bestpoint.files.parts import PERIOD, Part
+from bestpoint.wording import listed
+
+
+@dataclass(frozen=True)
+class Request:
+    """Names as the user typed them. `bestpoint.read` explains those that it shares."""
+
+    actual: str | None = None
+    preds: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    time: Sequence[str] = ()
+    issued: str | None = None
+    features: Sequence[str] = ()
+    numbers: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    keys: Sequence[str] = ()
+    detect: bool = True
+    has_actuals: bool = True
+    needs_time: bool = True  # if not, an obvious time column that cannot be read is passed over
+    numbers_with_gaps: Sequence[str] = ()  # in which NA counts as blank
+    categories: Sequence[str] = ()  # labels that may be empty anywhere
+    optional_labels: Sequence[str] = ()
+    earlier_names: dict[str, str | None] = field(default_factory=dict)  # of "time" and "issued", tried first
+
+    @property
+    def figures(self) -> list[Wanted]:
+        """The forecasts, and then the actuals."""
+        preds = [Wanted("--pred", name, roles.PRED) for name in self.preds or [None]]  # type: ignore[list-item]
+        return preds + [Wanted("--actual", self.actual, roles.ACTUAL)] * self.has_actuals
+
+    @property
+    def others(self) -> list[Wanted]:
+        by_option = {
+            "--by": self.groups,
+            "--time": self.time,
+            "--issued": [self.issued] if self.issued else [],
+            "--feature": self.features,
+            "--key": self.keys,
+            "": [*self.numbers, *self.numbers_with_gaps, *self.labels, *self.categories],
+        }
+        return [Wanted(option, name) for option, names in by_option.items() for name in names]
+
+
+class Names:
+    """The names that all parts offer, each spelled as the first part that has it spells it."""
+
+    def __init__(self, parts: Sequence[Part], files: str) -> None:
+        self.parts, self.files = parts, files
+        spellings: dict[str, str] = {}
+        self._shared: list[dict[str, str]] = []
+        for part in parts:
+            own = [*part.figures, *part.columns, *[PERIOD] * bool(part.across)]
+            self._shared.append({name: spellings.get(plain_name(name), name) for name in own})
+            spellings = {plain_name(name): name for name in own} | spellings
+        self.all = list(dict.fromkeys(name for shared in self._shared for name in shared.values()))
+        figures = (shared[name] for part, shared in zip(parts, self._shared, strict=True) for name in part.figures)
+        self.figures = list(dict.fromkeys(figures))
+
+    def in_part(self, number: int) -> dict[str, str]:
+        """A part's own names, by the shared ones."""
+        return {shared: own for own, shared in self._shared[number].items()}
+
+    def find(self, wanted: Wanted, among: Sequence[str] | None = None) -> str:
+        names = self.all if among is None else among
+        if len(self.parts) == 1 and self.parts[0].figures == self.parts[0].names:
+            return self.parts[0].table.find(wanted)  # which knows repeated headers and the encoding
+        try:
+            return names[wanted.position(self.files, names)]
+        except InputError as error:
+            if among is None or not any(part.across for part in self.parts):
+                raise
+            raise InputError(str(error).replace("The columns are", "The periods run across, and the figures are")) from None
+
+    def forecasts(self, wanted: Sequence[Wanted]) -> list[str]:
+        """Those that are named, or else every one that is obvious."""
+        found = [self.figures[position] for position in wanted[0].positions(self.figures)]
+        if wanted[0].name is None and len(found) > 1 and not any("(column " in name for name in found):
+            return found
+        return list(dict.fromkeys(self.find(column, self.figures) for column in wanted))
+
+    def obvious(self, *patterns: Sequence[str], taken: Sequence[str | None]) -> list[str]:
+        """For each set of patterns, the first free column that it fits."""
+        free = [name for name in self.all if name not in taken]
+        found = (Wanted("", None, each).positions(free) for each in patterns)
+        return [free[positions[0]] for positions in found if positions]
+
+
+def resolve(request: Request, names: Names) -> tuple[Request, dict[str, str]]:
+    """The request in the files' own spelling, and that spelling for each name that was typed."""
+    wanted = request.figures
+    actual = names.find(wanted.pop(), names.figures) if request.has_actuals else None
+    preds = names.forecasts(wanted)
+    present = [name for name in request.optional_labels if Wanted("", name).positions(names.all)]
+    request = replace(request, labels=[*request.labels, *present], optional_labels=())
+    spelled = {str(column.name): names.find(column) for column in request.others}
+    lists = ("groups", "time", "features", "numbers", "labels", "keys", "numbers_with_gaps", "categories")
+    own = {role: list(dict.fromkeys(spelled[name] for name in getattr(request, role))) for role in lists}
+    issued = spelled.get(request.issued or "")
+    if actual and actual in (*preds, *own["groups"], *own["time"], *own["features"], issued):
+        raise InputError(
+            f'"{actual}" holds the actuals, which are not known when a forecast is made. '
+            "It cannot also be given to --pred, --by, --time or --feature."
+        )
+    if actual and not (request.actual and request.preds):
+        _require_one_unit(actual, preds, names)
+    return replace(request, actual=actual, preds=preds, issued=issued, **own), spelled  # type: ignore[arg-type]
+
+
+def _require_one_unit(actual: str, preds: Sequence[str], names: Names) -> None:
+    units = {unit: name for name in (*reversed(preds), actual) if (unit := roles.unit_of(name))}
+    if len(units) > 1:
+        which = " and ".join(f'"{name}" holds {unit}' for unit, name in units.items())
+        raise InputError(
+            f"{names.files}: {which}, so they may not be meant to be compared. "
+            f"Choose with --actual COLUMN and --pred COLUMN among {listed(names.figures)}."
+        )

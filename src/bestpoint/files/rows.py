@@ -1,0 +1,184 @@
+"""One part, whatever its layout, as a frame with a row for each forecast."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from bestpoint.errors import InputError, RowError
+from bestpoint.files.clocks import Clock, find_clocks
+from bestpoint.files.columns import Columns, read_columns
+from bestpoint.files.hidden import NO_COLUMN, SPELLED, WHEN, cell_ids, locate, source_of
+from bestpoint.files.joining import Rows, look_up, without_redundant
+from bestpoint.files.options import ReadOptions
+from bestpoint.files.parts import PERIOD, Part
+from bestpoint.files.periods import times_of
+from bestpoint.files.request import Request
+from bestpoint.files.table import Table
+from bestpoint.wording import listed
+
+
+@dataclass
+class PartReader:
+    """Reads the part `number`. `own` gives its names by the shared ones, in which `request` is spelled."""
+
+    part: Part
+    number: int
+    own: dict[str, str]
+    request: Request
+    options: ReadOptions
+    keys: Sequence[str]  # the labels that it must offer for a join
+    notes: list[str] = field(default_factory=list)
+    clocks: dict[str, Clock] = field(default_factory=dict)
+    columns: Columns = field(init=False)
+
+    def read(self) -> Rows:
+        request, part = self.request, self.part
+        amounts = [*request.preds, *filter(None, [request.actual])]
+        numbers = [name for name in dict.fromkeys([*amounts, *request.numbers, *request.numbers_with_gaps]) if name in self.own]
+        if part.across is None:
+            return self._long(numbers, amounts)
+        features = [name for name in request.features if self.own.get(name) in part.figures]
+        figures = [name for name in dict.fromkeys([*numbers, *features]) if self.own[name] in part.figures]
+        return self._across(figures, [name for name in numbers if name not in figures], amounts)
+
+    def _long(self, numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
+        part = self.part
+        sources = {name: self.own[name] if self.own[name] in part.columns else part.names[part.amount or 0] for name in numbers}
+        taken = [*sources.values(), *self._own([*self.request.groups, *self.request.features])]
+        obvious = find_clocks(part, self.request, self.own, taken)
+        rates = [source for name, source in sources.items() if name not in amounts]
+        labels = self._read_columns(list(sources.values()), self._own_gaps(sources), rates, obvious.time_columns)
+        self.clocks = obvious.read(self.columns, self.options, self.notes)
+        cells = {source_of(name): cell_ids(self.number, part.names.index(source)) for name, source in sources.items()}
+        frame = self.columns.frame.lazy().with_columns(
+            *(clock.alias(name) for each in self.clocks.values() for name, clock in each.columns.items())
+        )
+        frame = frame.select(
+            *(name for each in self.clocks.values() for name in each.columns),
+            **labels | {name: self._value(name, source) for name, source in sources.items()} | cells,
+        )
+        if self.columns.is_data is not None and not self.columns.is_data.all():
+            frame = frame.filter(self.columns.is_data)
+        times = {name for clock in self.clocks.values() for name in clock.names}
+        return Rows(part.page.name, frame, list(numbers), [key for key in self.keys if key in labels and key not in numbers and self.own[key] not in times])
+
+    def _across(self, figures: Sequence[str], numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
+        part, across = self.part, self.part.across
+        assert across
+        periods = self._periods(figures)
+        flat = {name: self.own[name] for name in numbers}
+        sources = list(dict.fromkeys([*periods["name"], *flat.values()]))
+        rates = [*flat.values(), *periods.filter(~pl.col("figure").is_in(amounts))["name"]] if across.has_figure_headings else list(flat.values())
+        gaps = [*periods.filter(pl.col("figure").is_null() | ~pl.col("figure").is_in(self.request.preds))["name"], *self._own_gaps(flat)]
+        within = [] if across.figure_column is None else [part.names[across.figure_column]]
+        labels = self._read_columns(sources, gaps, rates, within, figures)
+        self.clocks = find_clocks(part, self.request, self.own, self._own(self.request.groups)).read(self.columns, self.options, self.notes)
+        self.clocks["time"] = Clock([PERIOD], {})
+        clocks = {name: column for clock in self.clocks.values() for name, column in clock.columns.items()}
+        frame = self.columns.frame.lazy().with_columns(**clocks)
+        common = labels | {name: pl.col(source) for name, source in flat.items()} | {name: pl.col(name) for name in clocks}
+        keys = [key for key in self.keys if key in labels]
+
+        def stacked(names: Sequence[str], is_kept: pl.Expr) -> Rows:
+            """The periods one below another, for each row of the sheet in turn."""
+            slices = []
+            for period in periods.partition_by(WHEN, maintain_order=True):
+                columns = {figure or names[0]: source for figure, source in period.select("figure", "name").rows()}
+                values = {name: self._value(name, columns[name]) if name in columns else pl.lit(None, pl.Float64) for name in names}
+                cells = {source_of(name): cell_ids(self.number, part.names.index(columns[name]) if name in columns else NO_COLUMN) for name in names}
+                when = {name: pl.lit(period[name][0], period[name].dtype) for name in (WHEN, SPELLED)}
+                slices.append(frame.select(is_kept.alias("\0kept"), **common | values | cells | when))
+            has_number = pl.any_horizontal(pl.col(names).is_not_null())
+            rows = pl.concat(slices).filter("\0kept", has_number).drop("\0kept").sort(source_of(names[0]))
+            return Rows(part.page.name, rows.collect().lazy(), list(names), keys)
+
+        if across.figure_column is None:
+            return stacked(figures, pl.lit(True))
+        figure_of_row = pl.lit(part.table.column(part.figure_of_row))
+        first, *others = (stacked([name], figure_of_row == self.own[name]) for name in figures)
+        for other in others:
+            shared = self.request.keys or without_redundant(first, other)
+            first = look_up(first, replace(other, name=f'the rows "{other.figures[0]}"'), shared, self._place, self.notes)
+        return first
+
+    def _periods(self, figures: Sequence[str]) -> pl.DataFrame:
+        """A row for each column to read: its name, its figure if the header tells that, and its time."""
+        part, across = self.part, self.part.across
+        assert across
+        shared = {self.own[name]: name for name in figures}
+        headings = {column: heading for column, heading in across.headings.items() if heading.figure in (None, *shared)}
+        spelled = pl.Series("the header", [heading.period for heading in headings.values()])
+        try:
+            years = [heading.year for heading in headings.values()]
+            if not all(years):
+                when = times_of(spelled, [PERIOD], self.options)
+                years = [None if when.dtype.is_temporal() else part.year] * len(years)
+            if all(years):
+                spelled = (pl.Series(years) + " " + spelled).alias(spelled.name)
+                when = times_of(spelled, ["year", "month"], self.options)
+        except RowError as error:
+            raise InputError(f"{part.page.name}: the header {error.problem.removesuffix(',')}. {error.advice}") from None
+        figure = pl.Series([shared.get(heading.figure or "") for heading in headings.values()], dtype=pl.String)
+        periods = pl.DataFrame({"name": [part.names[column] for column in headings], "figure": figure, WHEN: when, SPELLED: spelled})
+        if len(twice := periods.filter(pl.struct("figure", WHEN).is_duplicated())):
+            raise InputError(
+                f'{part.page.name}: several columns hold the same figure for "{twice[SPELLED][0]}". '
+                "Give each period its year, or each figure its name, in the header."
+            )
+        span = range(min(across.headings), max(across.headings))
+        if unread := [part.names[column] for column in span if column not in across.headings and part.table.header[column].strip()]:
+            self.notes.append(f"Not read as periods: the columns {listed(unread, 6)}.")
+        return periods
+
+    def _read_columns(
+        self, numbers: Sequence[str], gaps: Sequence[str], rates: Sequence[str], within: Sequence[str], figures: Sequence[str] = ()
+    ) -> dict[str, pl.Expr]:
+        """Read into `columns`, and return those that are not `numbers`, by their shared names."""
+        request, part, table = self.request, self.part, self.part.table
+        if part.across and part.across.figure_column is not None:
+            table = _only_figures(part, [self.own[name] for name in figures], self._own(self.keys))
+        keys = self._own(self.keys)
+        labels = self._own([*request.groups, *request.labels]) + keys * (self.options.empty_labels == "above")
+        categories, features = [*self._own(request.categories), *keys], self._own(request.features)
+        self.columns = read_columns(
+            table, self.options, numbers=numbers, gaps=gaps, rates=rates, labels=labels, categories=categories,
+            features=features, totals_within=within,
+        )
+        self.notes += self.columns.notes
+        read = {*labels, *categories, *features}
+        return {name: pl.col(own) for name, own in self.own.items() if own in read}
+
+    def _own(self, names: Sequence[str]) -> list[str]:
+        """The part's names for those of `names` that are its columns."""
+        return [self.own[name] for name in names if self.own.get(name) in self.part.columns]
+
+    def _own_gaps(self, sources: dict[str, str]) -> list[str]:
+        allowed = {self.request.actual, *self.request.numbers_with_gaps} - set(self.request.preds)
+        return [source for name, source in sources.items() if name in allowed]
+
+    def _value(self, name: str, source: str) -> pl.Expr:
+        """A number column. An actual that says it is unknown, as NA does, is NaN, apart from a blank."""
+        table, value = self.columns.table, pl.col(source)
+        if name != self.request.actual or self.columns.is_data is None:
+            return value
+        if not self.columns.frame.lazy().select(value.has_nulls()).collect().item():
+            return value
+        says_something = table.column(value.str.contains(r"\S")) & self.columns.is_data
+        return value.fill_null(pl.when(says_something).then(float("nan")))
+
+    def _place(self, cell: int) -> str:
+        return self.part.table.place(locate(cell).row)
+
+
+def _only_figures(part: Part, figures: Sequence[str], keys: Sequence[str]) -> Table:
+    """The part's table with no numbers in the rows of other figures, and with each block's labels on all its rows."""
+    assert part.across
+    table, is_wanted = part.table, part.figure_of_row.is_in(figures)
+    periods = [part.names[column] for column in part.across.headings]
+    cells = table.cells.with_columns(pl.when(is_wanted).then(pl.col(name)) for name in periods)
+    if keys and table.typed_by_hand:
+        is_labelled = pl.any_horizontal(pl.col(keys).str.contains(r"\S")).fill_null(False)
+        labelled_row = pl.when(is_labelled).then(pl.int_range(pl.len())).fill_null(strategy="forward")
+        cells = cells.with_columns(pl.col(keys).gather(labelled_row))
+    return replace(table, cells=cells.collect().lazy())
