@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from bestpoint.evaluation import compare as compare
     from bestpoint.evaluation import diagnose as diagnose
     from bestpoint.evaluation.backtesting import backtest as backtest
-    from bestpoint.files.forecasts import read_forecasts as read_forecasts
     from bestpoint.files.assembling import read as read
     from bestpoint.files.dataset import Dataset as Dataset
+    from bestpoint.files.forecasts import read_forecasts as read_forecasts
     from bestpoint.forecasts import Quantiles as Quantiles
     from bestpoint.forecasts import expected_loss as expected_loss
     from bestpoint.forecasts import optimum as optimum

@@ -30,7 +30,7 @@ SALES = "item,actual,forecast\nりんご,10,12\nりんご,20,18\n"
         ("score sales.csv -m mae -o ./sales.csv", "Choose another name"),
         ("score sales.csv -m mae -o link.csv", "Choose another name"),
         ("score future.csv -m mae", "no row has a number for both"),
-        ("score two.csv -m mae", 'could mean "forecast", "pred". Choose with --pred'),
+        ("calibrate two.csv -m mae", 'could mean "forecast", "pred". Choose with --pred'),
         ("score unnamed.csv -m mae", 'Name it with --actual COLUMN. The columns are "sold", "plan"'),
         ("calibrate sales.csv -m mae -o same.csv --save same.csv", "Choose another name"),
         ("apply sales.csv future.csv", "sales.csv"),
@@ -60,7 +60,7 @@ def test_a_warning_is_a_note_and_a_fault_is_status_1(run, monkeypatch):
 
     monkeypatch.setattr(bp, "metric", metric)
     monkeypatch.delenv("BESTPOINT_TRACEBACK", raising=False)
-    result = run("score", "-", "-m", "mae")
+    result = run("calibrate", "-", "-m", "mae")
     assert result.code == 1 and result.err.startswith("Note: Mind this.\nError: bestpoint failed (KeyError")
 
 

@@ -26,7 +26,10 @@ def test_json_has_a_record_for_each_forecast_and_metric(run):
 def test_the_table_shows_percent_and_the_note_counts_what_was_left_out(run):
     result = run("score sales.csv -m mape -m mae")
     assert result.out.split() == ["column", "MAPE", "MAE", "rows", "forecast", "29.2%", "11.0", "4"]
-    assert result.err == "Note: Left out: 1 row (no actual).\n"
+    assert result.err.splitlines() == [
+        'Note: sales.csv (a row for each forecast): comparing "forecast" with "actual".',
+        "Note: Left out: 1 row (no actual).",
+    ]
 
 
 def test_by_group_to_json_and_to_a_file(run):

@@ -15,7 +15,6 @@ import typer
 import bestpoint
 from bestpoint.cli import commands
 from bestpoint.cli.failures import plain_failures
-from bestpoint.cli.source import Source
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -61,13 +60,13 @@ def _program(
 
 
 def _runnable(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the error handler, and the fields of `Source` in place of its parameter `source`."""
+    """Give a command the error handler, and the fields of its parameter `source` in place of that."""
     own = inspect.signature(command).parameters
-    shared = inspect.signature(Source).parameters if "source" in own else {}
+    shared = inspect.signature(own["source"].annotation).parameters if "source" in own else {}
 
     def run(**arguments: Any) -> None:
         if shared:
-            arguments["source"] = Source(**{name: arguments.pop(name) for name in shared})
+            arguments["source"] = own["source"].annotation(**{name: arguments.pop(name) for name in shared})
         with plain_failures():
             command(**arguments)
 

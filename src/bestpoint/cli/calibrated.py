@@ -4,10 +4,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from bestpoint.cli.printing import progress
-from bestpoint.files.columns import Columns
 from bestpoint.files.table import Frame
-from bestpoint.files.writing import write_extended
 
 if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator
@@ -21,10 +18,3 @@ def calibrated(calibrator: "Calibrator", frame: Frame, pred: str) -> Frame:
     inputs = frame.select(*others, pl.col(pred).alias(FORECAST))
     result: Frame = calibrator.transform(inputs, FORECAST).select("calibrated")
     return result
-
-
-def write_calibrated(output: str, columns: Columns, values: Frame) -> str:
-    """Write the table, and return the sentence that says so."""
-    with progress(f"Writing {output}", long=columns.table.streamed):
-        (name,) = write_extended(output, columns, values)
-    return f'Wrote {output}: your table, plus the column "{name}".'

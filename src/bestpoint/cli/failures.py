@@ -35,6 +35,8 @@ OPTIONS = {
     "weight": "--weight",
     "actual": "--actual",
     "interval": "--interval",
+    "per": "--per",
+    "judged_at": "--judged-at",
 }
 
 

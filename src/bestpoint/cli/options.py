@@ -1,5 +1,6 @@
 """The options that several commands share. A repeatable one is None when it is not given."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
@@ -13,10 +14,15 @@ class Policy(StrEnum):
     SKIP = "skip"
 
 
+class Language(StrEnum):
+    EN = "en"
+    JA = "ja"
+
+
 _METRIC = (
     "What forecasts are judged on: mape, mae, rmse, 'pinball(0.9)', or a formula. See `bestpoint metrics`."
 )
-_PRED = "The column of forecasts. Found by itself when called forecast, pred, y_pred or 予測."
+_PRED = "The column, key figure or sheet of forecasts. Found by itself under a name such as forecast or 予測."
 
 Metric = Annotated[str, Option("--metric", "-m", metavar="METRIC", help=_METRIC)]
 Metrics = Annotated[list[str], Option("--metric", "-m", metavar="METRIC", help=f"{_METRIC} Can be repeated.")]
@@ -25,16 +31,13 @@ Actual = Annotated[
     Option(
         "--actual",
         metavar="COLUMN",
-        help="The column of what really happened. Found by itself when called actual, y, y_true or 実績.",
+        help="What really happened. Found by itself under a name such as actual, y or 実績.",
         rich_help_panel=COLUMNS,
     ),
 ]
-Pred = Annotated[str | None, Option("--pred", metavar="COLUMN", help=_PRED, rich_help_panel=COLUMNS)]
 Preds = Annotated[
     list[str] | None,
-    Option(
-        "--pred", metavar="COLUMN", help=f"{_PRED} Repeat it to compare several.", rich_help_panel=COLUMNS
-    ),
+    Option("--pred", metavar="COLUMN", help=f"{_PRED} Can be repeated.", rich_help_panel=COLUMNS),
 ]
 By = Annotated[
     list[str] | None,
@@ -52,6 +55,34 @@ Time = Annotated[
         metavar="COLUMN",
         help="The column of dates or periods, so that only the past is used to judge the future. "
         "Repeat it if year and month are apart.",
+        rich_help_panel=COLUMNS,
+    ),
+]
+Issued = Annotated[
+    str | None,
+    Option(
+        "--issued",
+        metavar="COLUMN",
+        help="When each forecast was made, so that it is judged only with the actuals known by then.",
+        rich_help_panel=COLUMNS,
+    ),
+]
+Per = Annotated[
+    list[str] | None,
+    Option(
+        "--per",
+        metavar="COLUMN",
+        help="Score each value of this column, such as each item, and take the mean. Can be repeated.",
+        rich_help_panel=COLUMNS,
+    ),
+]
+JudgedAt = Annotated[
+    list[str] | None,
+    Option(
+        "--judged-at",
+        metavar="COLUMNS",
+        help="Score sums at this level: family, or family,quarter, or total. "
+        "Repeat it for the mean of several levels.",
         rich_help_panel=COLUMNS,
     ),
 ]
@@ -85,6 +116,27 @@ Report = Annotated[
     str | None,
     Option("--report", metavar="FILE", help="Write an HTML page with charts.", rich_help_panel=RESULTS),
 ]
+Lang = Annotated[
+    Language, Option("--lang", help="The language of the report's first page.", rich_help_panel=RESULTS)
+]
 Json = Annotated[
     bool, Option("--json", help="Print the result as JSON, for programs.", rich_help_panel=RESULTS)
 ]
+
+
+def levels_of(judged_at: Sequence[str] | None) -> list[list[str]]:
+    """The values of --judged-at as the library takes them."""
+    names = ([name.strip() for name in level.split(",")] for level in judged_at or ())
+    return [[name for name in level if name.lower() not in ("", "total", "[]")] for level in names]
+
+
+def label_columns(per: Sequence[str] | None, levels: Sequence[Sequence[str]]) -> dict[str, list[str]]:
+    """The columns to read for --per and --judged-at. One such as "quarter" may be the calendar's instead."""
+    from bestpoint.metrics.levels import PERIODS, Level
+
+    names = [name for level in levels for name in Level.parse(level).needed_columns(level)]
+    optional = [name for name in names if name.lower() in PERIODS]
+    return {
+        "labels": [*(per or ()), *(name for name in names if name not in optional)],
+        "optional_labels": optional,
+    }

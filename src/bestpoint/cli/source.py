@@ -1,22 +1,15 @@
 """The file that a command reads, and the options that say how."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bestpoint.cli.options import Policy
-from bestpoint.cli.printing import note, progress
+from bestpoint.cli.options import COLUMNS, Policy
 from bestpoint.errors import InputError
-from bestpoint.files.headers import Wanted
 from bestpoint.files.options import ReadOptions
-
-if TYPE_CHECKING:
-    from bestpoint.files.columns import Columns
-    from bestpoint.files.table import Table
 
 
 class Totals(StrEnum):
@@ -28,6 +21,18 @@ class Totals(StrEnum):
 class EmptyLabels(StrEnum):
     RAISE = "raise"
     ABOVE = "above"
+    KEEP = "keep"
+
+
+class BlankActuals(StrEnum):
+    RAISE = "raise"
+    ZERO = "zero"
+    UNKNOWN = "unknown"
+
+
+class TrailingZeros(StrEnum):
+    RAISE = "raise"
+    FUTURE = "future"
     KEEP = "keep"
 
 
@@ -46,7 +51,7 @@ class Source:
         ),
     ]
     sheet: Annotated[
-        str | None, _reading("--sheet", "NAME", "The workbook's sheet that holds the table.")
+        list[str] | None, _reading("--sheet", "NAME", "A sheet of the workbook to read. Can be repeated.")
     ] = None
     decimal: Annotated[
         str | None, _reading("--decimal", "MARK", "The decimal mark: point (1,234.5) or comma (1.234,5).")
@@ -79,34 +84,13 @@ class Source:
     ] = None
 
     @property
+    def files(self) -> list[str]:
+        return [self.file]
+
+    @property
     def options(self) -> ReadOptions:
-        return ReadOptions(
-            self.sheet,
-            self.encoding,
-            self.separator,
-            self.decimal,
-            self.dates,
-            self.totals,
-            self.empty_labels,
-            self.missing,
-        )
-
-    def table(self, wanted: Sequence[Wanted] = ()) -> "Table":
-        """The file's table. The `wanted` columns show which sheet and row hold the header."""
-        from bestpoint.files.reading import read_table
-
-        with progress(f"Reading {self.file}"):
-            return read_table(self.file, wanted, self.options)
-
-    def columns(self, table: "Table", **names: Sequence[str]) -> "Columns":
-        """`files.columns.read_columns`, with its notes shown."""
-        from bestpoint.files.columns import read_columns
-
-        with progress(f"Reading {self.file}"):
-            columns = read_columns(table, self.options, **names)
-        for text in columns.notes:
-            note(text)
-        return columns
+        names = (field.name for field in fields(ReadOptions))
+        return ReadOptions(**{name: getattr(self, name) for name in names if hasattr(self, name)})
 
     def check_outputs(self, table: str | None, *others: str | None, also_read: str | None = None) -> None:
         """Refuse, before any work, to write where that would fail or harm the input. `table` is -o."""
@@ -114,7 +98,9 @@ class Source:
 
         if table is not None:
             output_format(table)
-        taken = [Path(name).resolve() for name in (self.file, also_read) if name not in (None, "-") and name]
+        taken = [
+            Path(name).resolve() for name in (*self.files, also_read) if name not in (None, "-") and name
+        ]
         for name in (None if table == "-" else table, *others):
             if name is None:
                 continue
@@ -128,6 +114,56 @@ class Source:
                     f"Writing {name} would change a file that this run uses. Choose another name."
                 )
             taken.append(path)
+
+
+@dataclass(frozen=True)
+class Sources(Source):
+    """The same for a command that reads actuals and forecasts, which may lie in several files."""
+
+    more: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[MORE]...",
+            help="Files that continue the first, or hold the actuals or forecasts that it lacks.",
+        ),
+    ] = None
+    keys: Annotated[
+        list[str] | None,
+        _reading(
+            "--key",
+            "COLUMN",
+            "Pair the rows of two sheets or files by this column and the time. Can be repeated.",
+        ),
+    ] = None
+    blank_actuals: Annotated[
+        BlankActuals,
+        _reading(
+            "--blank-actuals", None, "Stop at an empty actual in the past, count it as zero, or leave it out."
+        ),
+    ] = BlankActuals.RAISE
+    trailing_zeros: Annotated[
+        TrailingZeros,
+        _reading(
+            "--trailing-zeros",
+            None,
+            "If the last periods' actuals are all 0: stop, take them for the future, or keep them.",
+        ),
+    ] = TrailingZeros.RAISE
+    fiscal_start: Annotated[
+        int | None, _reading("--fiscal-start", "MONTH", "The month in which a fiscal year begins, such as 4.")
+    ] = None
+    no_detect: Annotated[
+        bool,
+        Option(
+            "--no-detect",
+            help="Use no series, time or issue column that is not named.",
+            rich_help_panel=COLUMNS,
+        ),
+    ] = False
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, *(self.more or ())]
 
 
 def _overlaps(path: Path, other: Path) -> bool:

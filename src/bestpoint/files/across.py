@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from bestpoint.files.headers import Wanted, count_wanted
@@ -17,7 +18,7 @@ _COUNTED = r"(?:w|wk|week|kw|cw|m|month|p|period|q|h)[-. ]?[0-9]{1,2}|第?[0-9]{
 
 
 class Cell(NamedTuple):
-    """A header cell. One that is merged over several columns, or followed by blanks, stands for them all."""
+    """A header cell. One that is merged, or followed by blanks, stands for several columns."""
 
     row: int
     column: int
@@ -26,7 +27,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Heading:
-    """What the header says of one column. `figure` is such as "Actual", and is part of the cell `named_in`."""
+    """What the header says of one column. `figure`, such as "Actual", is in the cell `named_in`."""
 
     period: str
     year: str | None
@@ -37,7 +38,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Across:
-    """The figures are named by the `headings`, or else by the `figure_column`, or else by the page's title."""
+    """The figures are named by the `headings`, by the `figure_column`, or else by the page's title."""
 
     position: int
     headings: dict[int, Heading]
@@ -51,17 +52,23 @@ class Across:
         """The figures' names, as far as the first rows show them."""
         if self.figure_column is not None:
             rows = page.head[self.position + 1 :]
-            names = [cell.strip() for row in rows for cell in row[self.figure_column : self.figure_column + 1]]
+            names = [
+                cell.strip() for row in rows for cell in row[self.figure_column : self.figure_column + 1]
+            ]
         else:
             names = [heading.figure or page.title for heading in self.headings.values()]
         return list(dict.fromkeys(filter(None, names)))
 
 
 def find_across(page: Page, wanted: Sequence[Wanted], within: int) -> Across | None:
-    """The reading of one of the first `within` rows that has the most `wanted` figures, then the most periods."""
-    readings = (across for position in range(min(within, len(page.head))) for across in _readings(page, position))
+    """The header among the first `within` rows with the most `wanted` figures, then the most periods."""
+    readings = (
+        across for position in range(min(within, len(page.head))) for across in _readings(page, position)
+    )
     return max(
-        readings, key=lambda across: (count_wanted(across.figures(page), wanted), len(across.headings)), default=None
+        readings,
+        key=lambda across: (count_wanted(across.figures(page), wanted), len(across.headings)),
+        default=None,
     )
 
 
@@ -71,7 +78,9 @@ def _readings(page: Page, position: int) -> Iterator[Across]:
         return
     first = min(headings)
     named = {
-        column: heading for column, heading in headings.items() if heading.named_in and heading.named_in.column >= first
+        column: heading
+        for column, heading in headings.items()
+        if heading.named_in and heading.named_in.column >= first
     }
     if len(named) > len({heading.figure for heading in named.values()}):
         yield Across(position, named)
@@ -84,12 +93,17 @@ def _readings(page: Page, position: int) -> Iterator[Across]:
 
 def _period_headings(head: Sequence[Sequence[str]], position: int) -> dict[int, Heading]:
     """The columns of the finest periods. A quarter or year among months holds their total."""
-    above = [list(_spread(head[row], row, len(head[position]))) for row in range(max(0, position + 1 - HEADER_ROWS), position)]
+    above = [
+        list(_spread(head[row], row, len(head[position])))
+        for row in range(max(0, position + 1 - HEADER_ROWS), position)
+    ]
     below = next((row for row in head[position + 1 :] if any(row)), ())
     found: dict[int, dict[int, Heading]] = {}
     for column, text in enumerate(head[position]):
         cells = [*filter(None, (row[column] for row in above)), Cell(position, column, text.strip())]
-        is_above_times = column < len(below) and _is_date(below[column])  # then this row is no header of theirs
+        is_above_times = column < len(below) and _is_date(
+            below[column]
+        )  # then this row is no header of theirs
         if text.strip() and not is_above_times and (heading := _heading(cells)):
             found.setdefault(_coarseness(heading.period) or 0, {})[column] = heading
     for coarseness, headings in sorted(found.items()):
@@ -118,8 +132,14 @@ def _heading(cells: Sequence[Cell]) -> Heading | None:
         period, figure, named_in = above[-1].text, own.text, own
     else:
         return None
-    years = [cell.text for cell in above if re.fullmatch(_YEAR, calendar.plain_text(cell.text)) and cell.text != period]
-    return Heading(period, years[-1] if years and not _is_date(period) else None, tuple(cells), figure, named_in)
+    years = [
+        cell.text
+        for cell in above
+        if re.fullmatch(_YEAR, calendar.plain_text(cell.text)) and cell.text != period
+    ]
+    return Heading(
+        period, years[-1] if years and not _is_date(period) else None, tuple(cells), figure, named_in
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -127,7 +147,12 @@ def _split(text: str) -> tuple[str, str] | None:
     """The figure and the period in such as "Actual Jan" or "2026年1月実績". The longest period wins."""
     if len(text) > 60 or not re.search(r"[^\W\d]", text):
         return None
-    cuts = [cut.start() for cut in re.finditer(r"(?<![A-Za-zÀ-ÿ])(?=[A-Za-z])|(?<![0-9])(?=[0-9])|(?<=[0-9月週])(?![0-9])|\b|(?=_)", text)]
+    cuts = [
+        cut.start()
+        for cut in re.finditer(
+            r"(?<![A-Za-zÀ-ÿ])(?=[A-Za-z])|(?<![0-9])(?=[0-9])|(?<=[0-9月週])(?![0-9])|\b|(?=_)", text
+        )
+    ]
     halves = [(text[:cut].strip(_EDGES), text[cut:].strip(_EDGES)) for cut in cuts]
     for figure, period in sorted([*halves, *(pair[::-1] for pair in halves)], key=lambda pair: -len(pair[1])):
         if re.search(r"[^\W\d]", figure) and _coarseness(period) not in (None, 3):
@@ -146,7 +171,9 @@ def _coarseness(text: str) -> int | None:
     is_period = (
         _is_date(text)
         or calendar.month_of(text)
-        or re.fullmatch(_COUNTED + r"|20[0-9]{2}(?:[0-4][0-9]|5[0-3])(?:[0-3][0-9])?|(?:0[1-9]|1[0-2])20[0-9]{2}", text)
+        or re.fullmatch(
+            _COUNTED + r"|20[0-9]{2}(?:[0-4][0-9]|5[0-3])(?:[0-3][0-9])?|(?:0[1-9]|1[0-2])20[0-9]{2}", text
+        )
         or (re.search(r"(?<![0-9])20[0-9]{2}", text) and calendar.numbered_period(text, "week"))
     )
     return int(bool(re.search(r"(?<![a-z])(?:[qh]|qtr)(?![a-z])|半期", text))) if is_period else None
@@ -161,4 +188,4 @@ def _is_date(text: str) -> bool:
 
 def _count_up(periods: Sequence[str]) -> bool:
     numbers = [int(re.sub("[^0-9]", "", calendar.plain_text(period))) for period in periods]
-    return all(later - earlier in (1, -11) for earlier, later in zip(numbers, numbers[1:], strict=False))
+    return all(later - earlier in (1, -11) for earlier, later in pairwise(numbers))

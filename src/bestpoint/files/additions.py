@@ -36,7 +36,9 @@ def new_columns(part: Part, cells: pl.DataFrame, values: pl.Series) -> Iterator[
         if part.across:
             heading = part.across.headings[like]
             assert heading.named_in and heading.figure
-            headings = {cell.row: cell.column for cell in heading.cells if cell.column >= min(part.across.headings)}
+            headings = {
+                cell.row: cell.column for cell in heading.cells if cell.column >= min(part.across.headings)
+            }
             headings[heading.named_in.row] = heading.named_in.text.replace(heading.figure, values.name, 1)
         yield NewColumn(like, headings, _scattered(height, rows, own))
 
@@ -44,11 +46,20 @@ def new_columns(part: Part, cells: pl.DataFrame, values: pl.Series) -> Iterator[
 def new_rows(part: Part, source: Columns, cells: pl.DataFrame, values: pl.Series) -> NewRows:
     assert part.across
     rows = cells["row"].unique().sort()
-    columns = {like: _scattered(len(rows), rows.search_sorted(at), own) for like, at, own in _by_column(cells, values)}
+    columns = {
+        like: _scattered(len(rows), rows.search_sorted(at), own)
+        for like, at, own in _by_column(cells, values)
+    }
     blank = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
     read = source.frame.lazy().collect()
-    has_label = {part.names.index(key): read[key].gather(rows).is_not_null().to_list() for key in part.keys if key in read}
-    return NewRows(values.name, rows.to_list(), dict.fromkeys(part.across.headings, blank) | columns, has_label)
+    has_label = {
+        part.names.index(key): read[key].gather(rows).is_not_null().to_list()
+        for key in part.keys
+        if key in read
+    }
+    return NewRows(
+        values.name, rows.to_list(), dict.fromkeys(part.across.headings, blank) | columns, has_label
+    )
 
 
 def _by_column(cells: pl.DataFrame, values: pl.Series) -> Iterator[tuple[int, pl.Series, pl.Series]]:

@@ -60,7 +60,7 @@ def read(
     features, numbers : str or list of str, optional
         More columns to read: as numbers or categories, whichever they hold; or as numbers, such as weights.
     keys : str or list of str, optional
-        The columns by which to pair rows of different sheets, beside the time. By default all that they share.
+        What pairs the rows of different sheets, beside the time. By default, all columns that they share.
     detect : bool
         Whether to use obvious series, time and issue columns unasked.
     has_actuals : bool
@@ -81,9 +81,21 @@ def read(
     [('A', 'Jan-26', 10.0, 12.0), ('A', 'Feb-26', None, 13.0)]
     """
     preds, groups, time, features, numbers, keys = (
-        [names] if isinstance(names, str) else list(names or ()) for names in (pred, groups, time, features, numbers, keys)
+        [names] if isinstance(names, str) else list(names or ())
+        for names in (pred, groups, time, features, numbers, keys)
     )
-    request = Request(actual, preds, groups, time, issued, features, numbers, keys=keys, detect=detect, has_actuals=has_actuals)
+    request = Request(
+        actual,
+        preds,
+        groups,
+        time,
+        issued,
+        features,
+        numbers,
+        keys=keys,
+        detect=detect,
+        has_actuals=has_actuals,
+    )
     return read_dataset(files, request, ReadOptions(**options))
 
 
@@ -93,7 +105,15 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     request, spellings = resolve(asked, names)
     series, lag = _obvious_labels(request, names)
     readers = [
-        PartReader(part, number, names.in_part(number), request, options, list(dict.fromkeys([*_keys(request, names, number), *series, *lag])), notes)
+        PartReader(
+            part,
+            number,
+            names.in_part(number),
+            request,
+            options,
+            list(dict.fromkeys([*_keys(request, names, number), *series, *lag])),
+            notes,
+        )
         for number, part in enumerate(parts)
     ]
     figures = {*request.preds, request.actual}
@@ -108,28 +128,55 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     frame, lags = _with_issue_times(rows.frame, lag)
     if request.actual:
         if WHEN in rows.times:
-            frame = without_future_zeros(frame, request.actual, options, notes)
+            frame = without_future_zeros(frame, request.actual, names.files, options, notes)
         if parts[0].page.typed_by_hand:
-            identity = list(dict.fromkeys([*series, *(name for name in request.groups if name in rows.names)]))
-            frame = with_past_blanks(frame, request.actual, request.preds[0], identity, options, origin.place, notes)
+            identity = list(
+                dict.fromkeys([*series, *(name for name in request.groups if name in rows.names)])
+            )
+            frame = with_past_blanks(
+                frame, request.actual, request.preds[0], identity, options, origin.place, notes
+            )
         frame = frame.with_columns(pl.col(request.actual).fill_nan(None))
 
     is_lazy = len(parts) == 1 and parts[0].table.streamed and not parts[0].across
     frame = frame if is_lazy else frame.collect().lazy()
-    clocks = {role: " + ".join(clock.names) for reader in reversed(readers) for role, clock in reader.clocks.items()}
+    clocks = {
+        role: " + ".join(clock.names) for reader in reversed(readers) for role, clock in reader.clocks.items()
+    }
     labels = [*series, *request.groups, *request.labels, *request.categories, *request.features, *lags]
     frame, time, issued = _with_times(frame, clocks, labels, request, is_lazy)
     if missing := [name for name in labels if name not in frame.collect_schema()]:
         raise InputError(f'{names.files}: "{missing[0]}" is not in the sheets that hold the figures.')
-    shown = [*series, *request.groups, *rows.keys * (len(parts) > 1 or bool(parts[0].across)), time, issued, *lags, request.actual, *request.preds, *labels]
+    shown = [
+        *series,
+        *request.groups,
+        *rows.keys * (len(parts) > 1 or bool(parts[0].across)),
+        time,
+        issued,
+        *lags,
+        request.actual,
+        *request.preds,
+        *labels,
+    ]
     shown = list(dict.fromkeys(filter(None, [*shown, *request.numbers, *request.numbers_with_gaps])))
-    typed = [*asked.numbers, *asked.numbers_with_gaps, *asked.labels, *asked.optional_labels, *asked.categories]
+    typed = [
+        *asked.numbers,
+        *asked.numbers_with_gaps,
+        *asked.labels,
+        *asked.optional_labels,
+        *asked.categories,
+    ]
     aliases = {name: pl.col(spellings[name]) for name in typed if name in spellings and name not in shown}
     public = frame.select(*shown, **aliases)
-    unasked = {"pred": not asked.preds, "groups": not asked.groups, "time": not asked.time, "issued": not asked.issued}
+    unasked = {
+        "pred": not asked.preds,
+        "groups": not asked.groups,
+        "time": not asked.time,
+        "issued": not asked.issued,
+    }
     return Dataset(
         frame=public if is_lazy else public.collect(),
-        actual=request.actual,
+        actual=request.actual or "",
         preds=list(request.preds),
         groups=list(request.groups) or series,
         series=series,
@@ -139,17 +186,24 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
         features=list(request.features),
         unasked=frozenset(role for role, is_unasked in unasked.items() if is_unasked),
         notes=notes,
-        origin=replace(origin, cells=frame.select(name for name in map(source_of, rows.figures) if name in rows.names)),
+        is_issued_from_lag=bool(issued) and "issued" not in clocks,
+        origin=replace(
+            origin, cells=frame.select(name for name in map(source_of, rows.figures) if name in rows.names)
+        ),
     )
 
 
-def _find_parts(files: Sequence[File], request: Request, options: ReadOptions) -> tuple[list[Part], list[str]]:
+def _find_parts(
+    files: Sequence[File], request: Request, options: ReadOptions
+) -> tuple[list[Part], list[str]]:
     if not files:
         raise InputError("Name at least one file.")
     parts, notes = [], []
     for file in files:
         pages = open_pages(file, options)
-        pages = [page for page in pages if any(cell.strip() for row in page.head for cell in row)] or pages[:1]
+        pages = [page for page in pages if any(cell.strip() for row in page.head for cell in row)] or pages[
+            :1
+        ]
         found = [Part.of(page, request.figures, request.others) for page in pages]
         chosen = found if options.sheets else choose_parts(found, request.figures)
         parts += chosen
@@ -163,7 +217,15 @@ def _obvious_labels(request: Request, names: Names) -> tuple[list[str], list[str
     """The columns that name a series, and the one that holds the lag."""
     if not request.detect:
         return [], []
-    taken = [request.actual, *request.preds, *request.time, request.issued, *request.features, *request.numbers, *request.numbers_with_gaps]
+    taken = [
+        request.actual,
+        *request.preds,
+        *request.time,
+        request.issued,
+        *request.features,
+        *request.numbers,
+        *request.numbers_with_gaps,
+    ]
     taken += [name for name in names.figures if not any(name in part.columns for part in names.parts)]
     series = names.obvious(roles.SERIES, roles.PLACE, taken=taken)
     lag = names.obvious(roles.LAG, taken=taken)
@@ -177,35 +239,51 @@ def _keys(request: Request, names: Names, number: int) -> list[str]:
     part = names.parts[number]
     if len(names.parts) == 1 and not part.across:
         return []
-    numbers = [request.actual, *request.preds, *request.numbers, *request.numbers_with_gaps, *request.features]
+    numbers = [
+        request.actual,
+        *request.preds,
+        *request.numbers,
+        *request.numbers_with_gaps,
+        *request.features,
+    ]
     own = names.in_part(number)
     return [name for name in own if name not in numbers and (own[name] in part.keys or name in request.keys)]
 
 
-def _join(pieces: Sequence[Rows], readers: Sequence[PartReader], request: Request, place: Place, may_repeat: bool) -> Rows:
+def _join(
+    pieces: Sequence[Rows], readers: Sequence[PartReader], request: Request, place: Place, may_repeat: bool
+) -> Rows:
     """The parts that hold the first forecast, one below another, with what the other parts add to them."""
     kinds: dict[frozenset[str], list[int]] = {frozenset(): []}
     for number, piece in enumerate(pieces):
-        kinds.setdefault(frozenset(() if request.preds[0] in piece.figures else piece.figures), []).append(number)
+        kinds.setdefault(frozenset(() if request.preds[0] in piece.figures else piece.figures), []).append(
+            number
+        )
     own, *others = kinds.values()
     notes, continued = readers[0].notes, [pieces[number] for number in own]
     if len(own) > 1 and (repeats := count_repeats(continued)):
         titles = [readers[number].part.page.title for number in own]
         if not may_repeat:
             raise InputError(
-                f"The sheets {listed(titles)} have rows with the same labels, so they may be versions of one table. "
+                f"The sheets {listed(titles)} have rows with the same labels, so they may be versions. "
                 "Choose one with --sheet NAME, or repeat --sheet to use several together."
             )
-        notes.append(f'{counted(repeats, "row")} repeat the labels and time of a row in another of {listed(titles)}.')
+        notes.append(f"{listed(titles)} have {counted(repeats, 'row')} with the same labels and time.")
         if not any(SHEET in piece.names for piece in continued):
             continued = [
-                replace(piece, frame=piece.frame.with_columns(pl.lit(title).alias(SHEET)), keys=[SHEET, *piece.keys])
+                replace(
+                    piece,
+                    frame=piece.frame.with_columns(pl.lit(title).alias(SHEET)),
+                    keys=[SHEET, *piece.keys],
+                )
                 for piece, title in zip(continued, titles, strict=True)
             ]
     rows = stack(continued)
     for numbers in others:
         other = _with_same_series_name(stack([pieces[number] for number in numbers]), rows)
-        rows = look_up(rows, other, request.keys or [key for key in rows.keys if key in other.keys], place, notes)
+        rows = look_up(
+            rows, other, request.keys or [key for key in rows.keys if key in other.keys], place, notes
+        )
     return rows
 
 
@@ -214,7 +292,9 @@ def _with_same_series_name(other: Rows, rows: Rows) -> Rows:
     own, theirs = ([key for key in side.keys if is_obvious([key], roles.SERIES)] for side in (rows, other))
     if len(set(own)) != 1 or len(set(theirs)) != 1 or own[0] in other.names:
         return other
-    return replace(other, frame=other.frame.with_columns(pl.col(theirs[0]).alias(own[0])), keys=[own[0], *other.keys])
+    return replace(
+        other, frame=other.frame.with_columns(pl.col(theirs[0]).alias(own[0])), keys=[own[0], *other.keys]
+    )
 
 
 def _usable_series(rows: Rows, series: Sequence[str], notes: list[str]) -> list[str]:
@@ -224,16 +304,20 @@ def _usable_series(rows: Rows, series: Sequence[str], notes: list[str]) -> list[
         if rows.frame.select(pl.col(name).is_null().mean().fill_null(0) < 0.5).collect().item():
             usable.append(name)
         else:
-            notes.append(f'"{name}" is mostly empty. If an empty cell means the label above, add --empty-labels above.')
+            notes.append(
+                f'"{name}" is mostly empty. If an empty cell means the label above, add --empty-labels above.'
+            )
     return usable
 
 
 def _with_issue_times(frame: pl.LazyFrame, lag: Sequence[str]) -> tuple[pl.LazyFrame, list[str]]:
-    """The lag as a number if it is one, such as 2 or "Lag 2". It gives the issue times where those are absent."""
+    """A column of lags such as 2 or "Lag 2" gives the issue times, where the file has none."""
     schema = frame.collect_schema()
     if not lag or lag[0] not in schema:
         return frame, []
-    periods = pl.col(lag[0]).cast(pl.String).str.extract(r"^[\p{L} ]*[-+]?([0-9]{1,4})(?:\.0)?$").cast(pl.Int64)
+    periods = (
+        pl.col(lag[0]).cast(pl.String).str.extract(r"^[\p{L} ]*[-+]?([0-9]{1,4})(?:\.0)?$").cast(pl.Int64)
+    )
     if frame.select(periods.has_nulls()).collect().item():
         return frame, []
     if WHEN in schema and MADE not in schema:
@@ -255,10 +339,16 @@ def _with_times(
         is_asked = bool(getattr(request, role))
         if when not in schema or (role == "time" and not (request.detect or is_asked)):
             continue
-        if role == "issued" and not is_asked and (not found["time"] or schema[MADE].is_temporal() != schema[WHEN].is_temporal()):
+        if (
+            role == "issued"
+            and not is_asked
+            and (not found["time"] or schema[MADE].is_temporal() != schema[WHEN].is_temporal())
+        ):
             continue
         name = clocks.get(role) or free_name("issued", taken)
-        column = spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
+        column = (
+            spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
+        )
         if name in labels and name in schema and column == when:  # the labels stay as they were typed
             name += " "
         frame, found[role] = frame.with_columns(pl.col(column).alias(name)), name

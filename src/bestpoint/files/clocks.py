@@ -16,6 +16,7 @@ from bestpoint.files.parts import Part
 from bestpoint.files.request import Request
 from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
 
+_COUNT = r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?"  # such as 7, W07 or 16.2026
 _HIDDEN = {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}
 
 
@@ -46,10 +47,10 @@ class ClockColumns:
             when, spelled = _HIDDEN[role]
             try:
                 read = {when: time_column(columns, names, options, self.part.year)}
-                if columns.table.cells.collect_schema()[names[0]] == pl.String and not names[1:]:
-                    read[spelled] = label_column(columns, names[0], options)
-                if columns.table.typed_by_hand or spelled in read:
-                    read = {name: pl.lit(columns.table.column(column)) for name, column in read.items()} if not columns.table.streamed else {when: read[when]}
+                if not columns.table.streamed:  # read once, and keep the file's own labels
+                    if columns.table.cells.collect_schema()[names[0]] == pl.String and not names[1:]:
+                        read[spelled] = label_column(columns, names[0], options)
+                    read = {name: pl.lit(columns.table.column(column)) for name, column in read.items()}
                 if role in self.unasked:
                     _require_complete(columns, names, read[when])
                 clocks[role] = Clock(names, read)
@@ -73,7 +74,11 @@ def find_clocks(part: Part, request: Request, own: dict[str, str], taken: Sequen
             names[role] = [own[name] for name in asked[role]]
         elif request.detect or asked[role]:  # another part may have the named column
             earlier = (request.earlier_names.get(role) or "").split(" + ")[-1]
-            free = [name for name in part.columns if name not in (*(taken if role == "issued" else request.features), *names.get("issued", ()))]
+            free = [
+                name
+                for name in part.columns
+                if name not in (*(taken if role == "issued" else request.features), *names.get("issued", ()))
+            ]
             if found := _obvious(part, free, [re.escape(plain_name(earlier)) or "$^ ", *patterns]):
                 names[role] = found
                 unasked.add(role)
@@ -91,10 +96,10 @@ def _obvious(part: Part, free: Sequence[str], patterns: Sequence[str]) -> list[s
             texts = [plain_text(text) for text in cells.cast(pl.String, strict=False).drop_nulls()]
             if any(len(text) > 5 and day_of(text, order) is not None for text in texts for order in ORDERS):
                 return [name]
-            if counts := [text for text in texts if month_of(text) or re.fullmatch(r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?", text)]:
-                if 2 * len(counts) > len(texts):
-                    lacks_year = not any(re.search("[0-9]{4}", text) for text in counts)
-                    return [*years * lacks_year, name]
+            counts = [text for text in texts if month_of(text) or re.fullmatch(_COUNT, text)]
+            if 2 * len(counts) > len(texts):
+                lacks_year = not any(re.search("[0-9]{4}", text) for text in counts)
+                return [*years * lacks_year, name]
     return []
 
 
@@ -102,4 +107,6 @@ def _require_complete(columns: Columns, names: Sequence[str], when: pl.Expr) -> 
     is_data = pl.lit(True) if columns.is_data is None else pl.lit(columns.is_data)
     gaps = columns.table.column((when.is_null() & is_data).arg_true())
     if len(gaps):
-        raise columns.table.refusal(RowError(names[-1], "is empty", len(gaps), gaps[0], "Give every row a time."))
+        raise columns.table.refusal(
+            RowError(names[-1], "is empty", len(gaps), gaps[0], "Give every row a time.")
+        )

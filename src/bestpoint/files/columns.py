@@ -1,8 +1,8 @@
 """The columns that a command needs, as numbers, labels and times, row for row with the file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -26,6 +26,13 @@ class Columns:
     decimal: str | None = None  # the mark that the file uses, if it shows one
     notes: Sequence[str] = ()
     is_data: pl.Series | None = None  # whether each row of a CSV or workbook has any of the numbers
+    expressions: Mapping[str, pl.Expr] = field(default_factory=dict)  # that make `frame` of the table's cells
+
+    def beside(self, columns: Mapping[str, pl.Expr]) -> pl.LazyFrame:
+        """`frame` with more columns. For a streamed table they may read its cells."""
+        if self.table.streamed:
+            return self.table.cells.select(**self.expressions, **columns)
+        return self.frame.lazy().with_columns(**columns)
 
 
 def read_columns(
@@ -65,7 +72,7 @@ def read_columns(
     if time:
         columns[time_name(time)] = time_column(read, time, options)
     frame = table.cells.select(column.alias(name) for name, column in columns.items())
-    return replace(read, frame=frame if table.streamed else frame.collect())
+    return replace(read, frame=frame if table.streamed else frame.collect(), expressions=columns)
 
 
 def time_name(time: Sequence[str]) -> str:
@@ -112,7 +119,9 @@ def label_column(read: Columns, name: str, options: ReadOptions) -> pl.Expr:
     return pl.lit(label)
 
 
-def time_column(read: Columns, names: Sequence[str], options: ReadOptions, year: str | None = None) -> pl.Expr:
+def time_column(
+    read: Columns, names: Sequence[str], options: ReadOptions, year: str | None = None
+) -> pl.Expr:
     """The columns `names` as dates, or as numbers. Periods with no year of their own are in `year`."""
     table = read.table
     _require_calculated(table, names)

@@ -1,9 +1,10 @@
 """Actuals and forecasts that were read from files, and the way back into them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -11,10 +12,9 @@ from bestpoint.errors import InputError, RowError
 from bestpoint.files.columns import Columns
 from bestpoint.files.hidden import NO_COLUMN, locate, source_of
 from bestpoint.files.parts import Part
-from bestpoint.files.table import Frame
+from bestpoint.files.table import Frame, Page, names_of
 from bestpoint.inputs import floats
 from bestpoint.inputs.types import Values
-from bestpoint.wording import listed
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,22 @@ class Origin:
         number, row, column = locate(cell)
         part, _ = self.parts[number]
         where = f"{part.table.place(row)} of {part.page.name}"
-        return where + (f', under "{part.across.headings[column].period}"' if part.across and column != NO_COLUMN else "")
+        return where + (
+            f', under "{part.across.headings[column].period}"' if part.across and column != NO_COLUMN else ""
+        )
 
     def refusal(self, error: RowError) -> InputError:
         """An error about the dataset's rows, reworded for someone who is looking at the file."""
         part, _ = next(iter(self.parts.values()))
         if error.row is not None:
-            own = [source_of(name) for name in (error.column, self.pred) if source_of(name) in self.cells.collect_schema()]
-            number, error.row, column = locate(self.cells.slice(error.row, 1).select(pl.coalesce(own)).collect().item())
+            own = [
+                source_of(name)
+                for name in (error.column, self.pred)
+                if source_of(name) in self.cells.collect_schema()
+            ]
+            number, error.row, column = locate(
+                self.cells.slice(error.row, 1).select(pl.coalesce(own)).collect().item()
+            )
             part, _ = self.parts[number]
             if part.across and column != NO_COLUMN:
                 error.problem += f' under "{part.across.headings[column].period}"'
@@ -51,8 +59,8 @@ class Dataset:
     ----------
     frame : polars.DataFrame
         The columns named below, without totals and empty rows. It is lazy for very large Parquet.
-    actual : str or None
-        The actuals, which are null for the future.
+    actual : str
+        The actuals, which are null for the future. The name is empty if none were to be read.
     preds : list of str
         The forecasts.
     groups, series : list of str
@@ -65,10 +73,12 @@ class Dataset:
         Which of "pred", "groups", "time" and "issued" were left to the headers.
     notes : list of str
         What was left out or assumed.
+    is_issued_from_lag : bool
+        Whether `issued` was worked out from `time` and `lag`.
     """
 
     frame: Frame
-    actual: str | None
+    actual: str
     preds: list[str]
     groups: list[str]
     series: list[str]
@@ -79,27 +89,60 @@ class Dataset:
     unasked: frozenset[str]
     notes: list[str]
     origin: Origin = field(repr=False)
+    is_issued_from_lag: bool = False
 
     @property
     def name(self) -> str:
         """The files and sheets that were read, with the layout of each."""
-        layouts: dict[str, list[str]] = {}
+        layouts: dict[str, list[Page]] = {}
         for part, _ in self.origin.parts.values():
             style = part.table.csv
             encoding = f", read as {style.encoding}" if style and not style.encoding.startswith("utf") else ""
-            layouts.setdefault(part.layout + encoding, []).append(part.page.name)
-        return "; ".join(f"{' and '.join(names)} ({layout})" for layout, names in layouts.items())
+            layouts.setdefault(part.layout + encoding, []).append(part.page)
+        return "; ".join(f"{names_of(pages)} ({layout})" for layout, pages in layouts.items())
 
     @property
     def has_outcome(self) -> pl.Expr:
         """Whether a row has the actual and every forecast, as an expression for `frame.filter`."""
         return pl.all_horizontal(pl.col(*filter(None, [self.actual]), *self.preds).is_not_null())
 
+    def structure(self) -> dict[str, Any]:
+        """The keywords `groups`, `time` and `issued` for `calibrate`, `diagnose` or `compare`.
+
+        A column that was not asked for is left out if it cannot help: if the past has one time, or the
+        series have one row each.
+        """
+        found = {"groups": self.groups, "time": [self.time], "issued": [self.issued]}
+        counts = {role: pl.struct(names).n_unique() for role, names in found.items() if names and all(names)}
+        sizes = (
+            self.frame.lazy()
+            .filter(self.has_outcome)
+            .select(rows=pl.len(), **counts)
+            .collect()
+            .row(0, named=True)
+        )
+        is_useful = {
+            "groups": 1 < sizes.get("groups", 0) < sizes["rows"],
+            "time": sizes.get("time", 0) > 1,
+            "issued": sizes.get("time", 0) > 1 and sizes.get("issued", 0) > 1,
+        }
+        return {
+            role: getattr(self, role)
+            if role in counts and (is_useful[role] or role not in self.unasked)
+            else None
+            for role in found
+        }
+
     def blanks(self) -> dict[str, int]:
         """How many rows lack the actual or a forecast, by reason. Rows with neither are not counted."""
         actual, preds = pl.col(self.actual or self.preds[0]).is_not_null(), pl.col(self.preds).is_not_null()
-        reasons = {"no actual": pl.any_horizontal(preds) & ~actual, "no forecast": actual & ~pl.all_horizontal(preds)}
-        counts = self.frame.lazy().select(**{reason: rows.sum() for reason, rows in reasons.items()}).collect()
+        reasons = {
+            "no actual": pl.any_horizontal(preds) & ~actual,
+            "no forecast": actual & ~pl.all_horizontal(preds),
+        }
+        counts = (
+            self.frame.lazy().select(**{reason: rows.sum() for reason, rows in reasons.items()}).collect()
+        )
         return {reason: count for reason, count in counts.row(0, named=True).items() if count}
 
     @contextmanager
@@ -111,8 +154,9 @@ class Dataset:
         kept = self.has_outcome if condition is None else condition
         rows = self.frame.filter(kept)
         if condition is None and rows.lazy().head(1).collect().is_empty():
-            names = listed([*filter(None, [self.actual]), *self.preds])
-            raise InputError(f"{self.name}: no row has a number for {'both' if len(self.preds) == 1 else 'all of'} {names}.")
+            names = " and ".join(f'"{name}"' for name in (self.actual, *self.preds))
+            every = "all of" if self.preds[1:] else "both"
+            raise InputError(f"{self.name}: no row has a number for {every} {names}.")
         try:
             yield rows
         except RowError as error:
@@ -142,6 +186,16 @@ class Dataset:
 
         if not isinstance(values, pl.DataFrame | pl.LazyFrame):
             values = pl.Series(name, floats(values, "values"), nan_to_null=True).to_frame()
-        if isinstance(values, pl.DataFrame) and len(values) != (count := self.frame.lazy().select(pl.len()).collect().item()):
-            raise InputError(f"There are {len(values):,} values for {count:,} rows. Give one for each row of .frame.")
+        if isinstance(values, pl.DataFrame) and len(values) != (
+            count := self.frame.lazy().select(pl.len()).collect().item()
+        ):
+            raise InputError(
+                f"There are {len(values):,} values for {count:,} rows. Give one for each row of .frame."
+            )
         return write_dataset(self, os.fspath(path), values)
+
+    def write_table(self, path: str | os.PathLike[str], table: pl.DataFrame) -> None:
+        """Write another table, such as scores. A CSV gets the separator, mark and encoding that were read."""
+        from bestpoint.files.writing import write_table
+
+        write_table(os.fspath(path), table, next(iter(self.origin.parts.values()))[1])

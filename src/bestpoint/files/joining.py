@@ -9,7 +9,7 @@ from bestpoint.errors import InputError
 from bestpoint.files import roles
 from bestpoint.files.headers import is_obvious
 from bestpoint.files.hidden import MADE, WHEN, source_of
-from bestpoint.wording import counted, listed
+from bestpoint.wording import counted
 
 Place = Callable[[int], str]  # where a person finds the cell with this id
 
@@ -33,7 +33,7 @@ class Rows:
 
     def count_distinct(self, keys: Sequence[str]) -> int:
         columns = [*keys, *self.times]
-        return self.frame.select(pl.struct(columns).n_unique()).collect().item() if columns else 1  # type: ignore[no-any-return]
+        return self.frame.select(pl.struct(columns).n_unique()).collect().item() if columns else 1
 
 
 def stack(pieces: Sequence[Rows]) -> Rows:
@@ -55,7 +55,11 @@ def count_repeats(pieces: Sequence[Rows]) -> int:
 
 def without_redundant(rows: Rows, other: Rows) -> list[str]:
     """The keys that pair the figures of one sheet. A unit or a price may differ between an item's rows."""
-    keys = [key for key in rows.keys if all(side.frame.select(pl.col(key).count()).collect().item() for side in (rows, other))]
+    keys = [
+        key
+        for key in rows.keys
+        if all(side.frame.select(pl.col(key).count()).collect().item() for side in (rows, other))
+    ]
     counts = [side.count_distinct(keys) for side in (rows, other)]
     for key in keys[:0:-1]:
         rest = [name for name in keys if name != key]
@@ -70,11 +74,18 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
     _require_one_kind_of_time([rows, other])
     times = [name for name in rows.times if name in other.times]
     on = [*(key for key in keys if key in rows.names and key in other.names), *times]
-    shared = listed([{WHEN: "time", MADE: "issue time"}.get(key, key) for key in on])
+    shared = " and ".join({WHEN: "time", MADE: "issue time"}.get(key, f'"{key}"') for key in on)
     if not on:
-        raise InputError(f"{rows.name} and {other.name} share no column by which to pair their rows. Give the item's and the period's columns the same names in both.")
+        raise InputError(
+            f"{rows.name} and {other.name} share no column by which to pair their rows. "
+            "Give the item's and the period's columns the same names in both."
+        )
     left, right = rows.frame.collect(), other.frame.collect()
-    as_text = [pl.col(key).cast(pl.String) for key in on if left.schema[key] != right.schema[key] and key not in times]
+    as_text = [
+        pl.col(key).cast(pl.String)
+        for key in on
+        if left.schema[key] != right.schema[key] and key not in times
+    ]
     left, right = left.with_columns(as_text), right.with_columns(as_text)
     right = right.with_columns(pl.col(name).cast(left.schema[name]) for name in times)
     own_keys = list(dict.fromkeys([*on, *rows.keys, *rows.times]))  # a lag or version may repeat an actual
@@ -82,7 +93,8 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
         repeats = frame.filter(~pl.struct(unique).is_first_distinct())
         if len(repeats):
             raise InputError(
-                f'{counted(len(repeats), "value")} of "{side.figures[0]}" repeat the {shared} of an earlier one, first '
+                f'{counted(len(repeats), "value")} of "{side.figures[0]}" repeat the {shared} '
+                f"of an earlier one, first "
                 f"on {place(repeats[source_of(side.figures[0])][0])}. Keep one row for each, or add them up. "
                 "If a label stands only on the first row of its group, add --empty-labels above."
             )
@@ -92,17 +104,30 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
             f"Nothing in {other.name} has the same {shared} as a row of {rows.name}. "
             "Spell the labels alike in both, or name the columns to pair by with --key COLUMN."
         )
-    unread = f' Left out: {counted(unmatched, "value")} of "{other.figures[0]}" with no match.' if unmatched else ""
+    unread = (
+        f' Left out: {counted(unmatched, "value")} of "{other.figures[0]}" with no match.'
+        if unmatched
+        else ""
+    )
     if unmatched or not other.name.startswith("the rows"):
         notes.append(f"Paired {other.name} with the forecasts by {shared}.{unread}")
     both = [name for name in right.columns if name in left.columns and name not in on]
     joined = left.join(right, on=on, how="left", suffix="\0", nulls_equal=True, maintain_order="left")
     filled = [name for name in both if name in other.figures or name in map(source_of, other.figures)]
-    joined = joined.with_columns(pl.coalesce(name, f"{name}\0") for name in filled).drop(f"{name}\0" for name in both)
+    joined = joined.with_columns(pl.coalesce(name, f"{name}\0") for name in filled).drop(
+        f"{name}\0" for name in both
+    )
     return replace(rows, frame=joined.lazy(), figures=list(dict.fromkeys([*rows.figures, *other.figures])))
 
 
 def _require_one_kind_of_time(pieces: Sequence[Rows]) -> None:
-    kinds = {piece.frame.collect_schema()[WHEN].is_temporal(): piece.name for piece in pieces if WHEN in piece.times}
+    kinds = {
+        piece.frame.collect_schema()[WHEN].is_temporal(): piece.name
+        for piece in pieces
+        if WHEN in piece.times
+    }
     if len(kinds) > 1:
-        raise InputError(f"The times of {kinds[True]} are dates, and those of {kinds[False]} have no year. Write them in the same way.")
+        raise InputError(
+            f"The times of {kinds[True]} are dates, and those of {kinds[False]} have no year. "
+            "Write them in the same way."
+        )

@@ -17,7 +17,14 @@ from bestpoint.files.hidden import NO_COLUMN, locations, source_of
 from bestpoint.files.package import Package
 from bestpoint.files.parts import Part
 from bestpoint.files.table import Frame, Table
-from bestpoint.files.writing import decimal_mark, opened, output_format, write_copy, write_extended, write_table
+from bestpoint.files.writing import (
+    decimal_mark,
+    opened,
+    output_format,
+    write_copy,
+    write_extended,
+    write_table,
+)
 from bestpoint.files.xlsx import write_xlsx
 from bestpoint.wording import free_name, listed
 
@@ -27,7 +34,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Holder:
-    """A part that holds forecasts, with the "row" and "column" of each in `cells`, and the `values` for them."""
+    """A part with forecasts, the "row" and "column" of each in `cells`, and the `values` for them."""
 
     part: Part
     source: Columns
@@ -72,9 +79,19 @@ def write_dataset(dataset: "Dataset", path: str, values: Frame) -> str:
         where = "in place of the forecasts" if holder.part.is_named_by_title else "added for each period"
         return f"Wrote {path}: your table, with {listed(names)} {where}."
     # The figures of other parts come along, so that the one file can be scored.
-    others = [name for name in (dataset.actual, *dataset.preds) if name and len(parts) > 1 and plain_name(name) not in map(plain_name, holder.part.figures)]
-    columns = replace(holder, values=dataset.frame.select(others).hstack(values) if others else values).columns()
-    write_extended(path, holder.source, pl.DataFrame({str(column.headings[holder.part.position]): column.values for column in columns}))
+    others = [
+        name
+        for name in (dataset.actual, *dataset.preds)
+        if name and len(parts) > 1 and plain_name(name) not in map(plain_name, holder.part.figures)
+    ]
+    columns = replace(
+        holder, values=dataset.frame.select(others).hstack(values) if others else values
+    ).columns()
+    write_extended(
+        path,
+        holder.source,
+        pl.DataFrame({str(column.headings[holder.part.position]): column.values for column in columns}),
+    )
     return f"Wrote {path}: your table, plus {added}.{why}"
 
 
@@ -149,7 +166,10 @@ def _with_rows(holder: Holder) -> Table:
     cells = table.cells.collect().with_row_index("\0row")
     blocks = [] if figure is None else [cells]
     for new in holder.rows():
-        texts = {part.names[column]: own.cast(pl.String).str.replace(".", mark, literal=True) for column, own in new.values.items()}
+        texts = {
+            part.names[column]: own.cast(pl.String).str.replace(".", mark, literal=True)
+            for column, own in new.values.items()
+        }
         named = {} if figure is None else {part.names[figure]: pl.lit(new.name)}
         blocks.append(cells[new.rows].select("\0row", *part.keys, **texts, **named))
     if figure is None and len(blocks) > 1:

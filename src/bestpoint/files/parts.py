@@ -34,7 +34,9 @@ class Part:
         if across := find_across(page, wanted, within):
             wide = cls(page, across.position, across)
             found = count_wanted(across.figures(page), wanted)
-            if found > count or (found == count and (not wide.is_named_by_title if count else len(across.headings) > 2)):
+            if found > count or (
+                found == count and (not wide.is_named_by_title if count else len(across.headings) > 2)
+            ):
                 return wide
         amounts = Wanted("", None, roles.AMOUNT).positions(header)
         if not count and len(amounts) == 1 and count_wanted([_without_year(page.title)], wanted):
@@ -70,7 +72,9 @@ class Part:
     @property
     def figure_of_row(self) -> pl.Expr:
         assert self.across and self.across.figure_column is not None
-        return pl.col(self.names[self.across.figure_column]).cast(pl.String).str.strip_chars().replace("", None)
+        return (
+            pl.col(self.names[self.across.figure_column]).cast(pl.String).str.strip_chars().replace("", None)
+        )
 
     @cached_property
     def columns(self) -> list[str]:

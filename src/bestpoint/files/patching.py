@@ -9,7 +9,7 @@ import posixpath
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from lxml import etree
@@ -34,7 +34,9 @@ def add_columns(package: Package, part: Part, columns: Sequence[NewColumn]) -> N
     name, first, header = package.sheet_part(part.page.title), len(part.names), part.position
     if first + len(columns) > SHEET_COLUMNS:
         raise CannotKeep("its sheet has no room for more columns")
-    places = [(column_letters(first + offset), column_letters(column.like)) for offset, column in enumerate(columns)]
+    places = [
+        (column_letters(first + offset), column_letters(column.like)) for offset, column in enumerate(columns)
+    ]
     values = [[None] * (header + 1) + column.values.fill_nan(None).to_list() for column in columns]
 
     def extend(row: Element, number: int) -> bool:
@@ -43,7 +45,11 @@ def add_columns(package: Package, part: Part, columns: Sequence[NewColumn]) -> N
         row.attrib.pop("spans", None)
         cells = _cells(row, number)
         # Formatted cells may lie further right, and the cells of a row must stay in order.
-        later = [] if _column_of(row[-1]) in range(first) else [cell for cell in row if _column_of(cell) not in range(first)]
+        later = (
+            []
+            if _column_of(row[-1]) in range(first)
+            else [cell for cell in row if _column_of(cell) not in range(first)]
+        )
         for column, (letters, like), own in zip(columns, places, values, strict=True):
             content = column.headings.get(number - 1, own[number - 1])
             model = cells.get(f"{like}{number}")
@@ -53,7 +59,11 @@ def add_columns(package: Package, part: Part, columns: Sequence[NewColumn]) -> N
                 continue
             if len(cells.get(f"{letters}{number}", ())):
                 raise CannotKeep(f"the cell {letters}{number} is in use")
-            row.append(_copy_of(model, f"{letters}{number}") if isinstance(content, int) else _cell(row, f"{letters}{number}", model, content))
+            row.append(
+                _copy_of(model, f"{letters}{number}")
+                if isinstance(content, int)
+                else _cell(row, f"{letters}{number}", model, content)
+            )
         if later:
             in_order = {_column_of(cell): cell for cell in row}
             row[:] = [in_order[column] for column in sorted(in_order)]
@@ -84,7 +94,11 @@ def add_sheet(package: Package, part: Part, new: NewRows) -> str:
 
     def copy_row(row: Element, number: int) -> bool:
         cells = {column_number(place): cell for place, cell in _cells(row, number).items()}
-        labels = {column: _copy_of(cell, "") for column, cell in cells.items() if column < first_period and len(cell)}
+        labels = {
+            column: _copy_of(cell, "")
+            for column, cell in cells.items()
+            if column < first_period and len(cell)
+        }
         if number > top and labels.keys() - {across.figure_column}:
             above.update(labels)
         if number > top and number not in positions:
@@ -97,7 +111,13 @@ def add_sheet(package: Package, part: Part, new: NewRows) -> str:
                 copies.append(_cell(row, place, cell, values[column][positions[number]]))
             elif number > top and column == across.figure_column:
                 copies.append(_cell(row, place, cell, new.name))
-            elif number > top and column in above and column not in labels and column in new.has_label and new.has_label[column][positions[number]]:
+            elif (
+                number > top
+                and column in above
+                and column not in labels
+                and column in new.has_label
+                and new.has_label[column][positions[number]]
+            ):
                 copies.append(_copy_of(above[column], place))  # a label that was merged over the item's rows
             elif cell is not None and (column < first_period or column in values or number < top):
                 copies.append(_copy_of(cell, place))  # but no total or remark, which was about the forecasts
@@ -132,7 +152,9 @@ def save(package: Package, file: IO[bytes]) -> None:
                 archive.writestr(name, content if isinstance(content, bytes) else _serialised(content))
 
 
-def _rewritten(package: Package, name: str, edit: Callable[[Element, int], bool]) -> tuple[Element, list[bytes]]:
+def _rewritten(
+    package: Package, name: str, edit: Callable[[Element, int], bool]
+) -> tuple[Element, list[bytes]]:
     """A sheet without its rows, and the rows that `edit` changed and kept. One row is parsed at a time."""
     rows, number, declarations = [], 0, None
     with package.archive.open(name) as source:
@@ -142,7 +164,10 @@ def _rewritten(package: Package, name: str, edit: Callable[[Element, int], bool]
             if not holder.tag.endswith("}sheetData"):
                 continue
             if declarations is None:  # lxml would repeat the sheet's namespaces on every row
-                declarations = [f' xmlns{":" * bool(prefix)}{prefix or ""}="{uri}"'.encode() for prefix, uri in holder.nsmap.items()]
+                declarations = [
+                    f' xmlns{":" * bool(prefix)}{prefix or ""}="{uri}"'.encode()
+                    for prefix, uri in holder.nsmap.items()
+                ]
             number = int(row.get("r", number + 1))
             if edit(row, number):
                 text = etree.tostring(row, encoding="utf-8", with_tail=False)
@@ -205,10 +230,10 @@ def _copy_of(cell: Element, place: str) -> Element:
     return twin
 
 
-def _corners(reference: str) -> Iterator[tuple[int, int]]:
+def _corners(reference: str) -> list[tuple[int, int]]:
     """The column from 0 and the row from 1 of a range's first and last cells."""
     ends = reference.replace("$", "").split(":")
-    return ((column_number(end), int(re.sub("[A-Z]", "", end) or 0)) for end in (ends[0], ends[-1]))
+    return [(column_number(end), int(re.sub("[A-Z]", "", end) or 0)) for end in (ends[0], ends[-1])]
 
 
 def _widen(element: Element, first: int, last: int) -> None:
@@ -264,14 +289,20 @@ def _register(package: Package, like: Part, title: str, content: bytes) -> str:
     title = re.sub(r"[][:*?/\\']", "_", title)[: LONGEST_TITLE - 3]
     title = free_name(title, {sheet.get("name").casefold() for sheet in sheets})
     number = 1 + max(int(sheet.get("sheetId")) for sheet in sheets)
-    stems = {posixpath.splitext(name)[0].casefold() for name in (*package.archive.namelist(), *package.changed)}
+    stems = {
+        posixpath.splitext(name)[0].casefold() for name in (*package.archive.namelist(), *package.changed)
+    }
     name = free_name(posixpath.join(posixpath.dirname(model_part), f"sheet{number}"), stems) + ".xml"
     link = free_name(f"rIdSheet{number}", {entry.get("Id").casefold() for entry in links})
     package.changed[name] = content
-    etree.SubElement(model.getparent(), model.tag, {"name": title, "sheetId": str(number), link_attribute: link})
+    etree.SubElement(
+        model.getparent(), model.tag, {"name": title, "sheetId": str(number), link_attribute: link}
+    )
     model_link = next(entry for entry in links if entry.get("Id") == model.get(link_attribute))
     target = posixpath.relpath(name, posixpath.dirname(package.book) or ".")
     etree.SubElement(links, model_link.tag, Id=link, Type=model_link.get("Type"), Target=target)
     content_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
-    etree.SubElement(types, types.tag.replace("}Types", "}Override"), PartName=f"/{name}", ContentType=content_type)
+    etree.SubElement(
+        types, types.tag.replace("}Types", "}Override"), PartName=f"/{name}", ContentType=content_type
+    )
     return title

@@ -20,7 +20,7 @@ _PART = r"(?P<part>[^-/ ]+?)(?:\.0)?"
 
 
 def times_of(text: pl.Series, names: Sequence[str], options: ReadOptions) -> pl.Series:
-    """Dates, or numbers for times that are not on the calendar. `text` joins the cells of the columns `names`."""
+    """Dates, or numbers for times not on the calendar. `text` joins the cells of the columns `names`."""
     distinct = text.drop_nulls().unique(maintain_order=True)
     known = distinct.filter(~distinct.str.contains(GAP))
     spelled = _on_the_calendar(known, names, options)
@@ -59,8 +59,15 @@ def _on_the_calendar(texts: pl.Series, names: Sequence[str], options: ReadOption
         return [f"{text}月" for text in plain] if is_fiscal else None
     if len(names) != 2 and not plain[0].startswith("fy"):
         return None
-    found = [re.fullmatch(f"{_YEAR}[-/ ]+{_PART}", text) or re.fullmatch(f"{_PART} {_YEAR}", text) for text in plain]
-    pairs = [(int(match["year"]) % 2000 + 2000 if len(match["year"]) == 2 else int(match["year"]), match["part"]) for match in found if match]
+    found = [
+        re.fullmatch(f"{_YEAR}[-/ ]+{_PART}", text) or re.fullmatch(f"{_PART} {_YEAR}", text)
+        for text in plain
+    ]
+    pairs = [
+        (int(match["year"]) % 2000 + 2000 if len(match["year"]) == 2 else int(match["year"]), match["part"])
+        for match in found
+        if match
+    ]
     if len(pairs) < len(plain):
         return None
     for unit, patterns in (("W", roles.WEEK), ("Q", roles.QUARTER)):
@@ -70,18 +77,24 @@ def _on_the_calendar(texts: pl.Series, names: Sequence[str], options: ReadOption
     if not all(month for _, month in months):
         return None
     is_fiscal = is_obvious(names, roles.FISCAL_YEAR) or bool(re.search("fy|年度", plain[0]))
-    start = options.fiscal_start or _first_month(months, names, is_fiscal, "年度" in "".join([*names, plain[0]]))
+    start = options.fiscal_start or _first_month(
+        months, names, is_fiscal, "年度" in "".join([*names, plain[0]])
+    )
     return [f"{year + (month < start)}-{month}" for year, month in months]
 
 
-def _first_month(months: Sequence[tuple[int, int]], names: Sequence[str], is_fiscal: bool, is_japanese: bool) -> int:
+def _first_month(
+    months: Sequence[tuple[int, int]], names: Sequence[str], is_fiscal: bool, is_japanese: bool
+) -> int:
     """The month in which a year begins, from the pairs of year and month in the order in which they occur."""
 
     def steps(start: int, pairs: Sequence[tuple[int, int]]) -> np.ndarray:
         return np.diff([12 * year + (month - start) % 12 for year, month in pairs])
 
     def unbroken(start: int) -> bool:
-        return bool((steps(start, sorted(set(months), key=lambda pair: (pair[0], (pair[1] - start) % 12))) == 1).all())
+        return bool(
+            (steps(start, sorted(set(months), key=lambda pair: (pair[0], (pair[1] - start) % 12))) == 1).all()
+        )
 
     in_order = [start for start in range(1, 13) if set(steps(start, months)) in ({1}, {-1})]
     if in_order and 1 not in in_order:
@@ -91,6 +104,6 @@ def _first_month(months: Sequence[tuple[int, int]], names: Sequence[str], is_fis
     if not is_fiscal or (steps(1, months) > 0).all() or not is_obvious(names, roles.MONTH):
         return 1
     raise InputError(
-        f'"{names[0]}" and "{names[-1]}" hold a fiscal year and a month, and the rows do not show when that year '
-        "begins. Give its first month, as in --fiscal-start 4, or --fiscal-start 1 if the months are counted from it."
+        f'"{names[0]}" and "{names[-1]}" hold a fiscal year and a month, and the rows do not show when that '
+        "year begins. Give its first month, as in --fiscal-start 4. If month 1 comes first, give 1."
     )

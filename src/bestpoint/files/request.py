@@ -62,7 +62,9 @@ class Names:
             self._shared.append({name: spellings.get(plain_name(name), name) for name in own})
             spellings = {plain_name(name): name for name in own} | spellings
         self.all = list(dict.fromkeys(name for shared in self._shared for name in shared.values()))
-        figures = (shared[name] for part, shared in zip(parts, self._shared, strict=True) for name in part.figures)
+        figures = (
+            shared[name] for part, shared in zip(parts, self._shared, strict=True) for name in part.figures
+        )
         self.figures = list(dict.fromkeys(figures))
 
     def in_part(self, number: int) -> dict[str, str]:
@@ -78,7 +80,9 @@ class Names:
         except InputError as error:
             if among is None or not any(part.across for part in self.parts):
                 raise
-            raise InputError(str(error).replace("The columns are", "The periods run across, and the figures are")) from None
+            raise InputError(
+                str(error).replace("The columns are", "The periods run across, and the figures are")
+            ) from None
 
     def forecasts(self, wanted: Sequence[Wanted]) -> list[str]:
         """Those that are named, or else every one that is obvious."""

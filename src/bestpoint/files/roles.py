@@ -7,7 +7,9 @@ _AMOUNT = (
     "|absatz|umsatz|menge|wert|ventes|ventas|販売|売上|需要|出荷|[数量値金額])"
 )
 _ACTUAL = "actuals?|observed|実績|実測|实际|실적"
-_PRED = "forecast(?:s|ed)?|fcst|predicted|predictions?|prognose|pr[ée]visions?|pron[óo]stico|予測|予想|预测|예측"
+_PRED = (
+    "forecast(?:s|ed)?|fcst|predicted|predictions?|prognose|pr[ée]visions?|pron[óo]stico|予測|予想|预测|예측"
+)
 # These are too short to mean anything inside a longer name.
 _SHORT_ACTUAL = "ytrue|act|ist|r[ée]el(?:le)?s?|r[ée]alis[ée]e?s?|real(?:es)?"
 _SHORT_PRED = "pred|ypred|yhat|fc|見込み?"

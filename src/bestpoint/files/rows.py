@@ -35,7 +35,11 @@ class PartReader:
     def read(self) -> Rows:
         request, part = self.request, self.part
         amounts = [*request.preds, *filter(None, [request.actual])]
-        numbers = [name for name in dict.fromkeys([*amounts, *request.numbers, *request.numbers_with_gaps]) if name in self.own]
+        numbers = [
+            name
+            for name in dict.fromkeys([*amounts, *request.numbers, *request.numbers_with_gaps])
+            if name in self.own
+        ]
         if part.across is None:
             return self._long(numbers, amounts)
         features = [name for name in request.features if self.own.get(name) in part.figures]
@@ -44,24 +48,34 @@ class PartReader:
 
     def _long(self, numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
         part = self.part
-        sources = {name: self.own[name] if self.own[name] in part.columns else part.names[part.amount or 0] for name in numbers}
+        sources = {
+            name: self.own[name] if self.own[name] in part.columns else part.names[part.amount or 0]
+            for name in numbers
+        }
         taken = [*sources.values(), *self._own([*self.request.groups, *self.request.features])]
         obvious = find_clocks(part, self.request, self.own, taken)
         rates = [source for name, source in sources.items() if name not in amounts]
-        labels = self._read_columns(list(sources.values()), self._own_gaps(sources), rates, obvious.time_columns)
-        self.clocks = obvious.read(self.columns, self.options, self.notes)
-        cells = {source_of(name): cell_ids(self.number, part.names.index(source)) for name, source in sources.items()}
-        frame = self.columns.frame.lazy().with_columns(
-            *(clock.alias(name) for each in self.clocks.values() for name, clock in each.columns.items())
+        labels = self._read_columns(
+            list(sources.values()), self._own_gaps(sources), rates, obvious.time_columns
         )
-        frame = frame.select(
-            *(name for each in self.clocks.values() for name in each.columns),
+        self.clocks = obvious.read(self.columns, self.options, self.notes)
+        cells = {
+            source_of(name): cell_ids(self.number, part.names.index(source))
+            for name, source in sources.items()
+        }
+        frame = self.columns.beside(self._clock_columns).select(
+            *self._clock_columns,
             **labels | {name: self._value(name, source) for name, source in sources.items()} | cells,
         )
         if self.columns.is_data is not None and not self.columns.is_data.all():
             frame = frame.filter(self.columns.is_data)
         times = {name for clock in self.clocks.values() for name in clock.names}
-        return Rows(part.page.name, frame, list(numbers), [key for key in self.keys if key in labels and key not in numbers and self.own[key] not in times])
+        return Rows(
+            part.page.name,
+            frame,
+            list(numbers),
+            [key for key in self.keys if key in labels and key not in numbers and self.own[key] not in times],
+        )
 
     def _across(self, figures: Sequence[str], numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
         part, across = self.part, self.part.across
@@ -69,24 +83,46 @@ class PartReader:
         periods = self._periods(figures)
         flat = {name: self.own[name] for name in numbers}
         sources = list(dict.fromkeys([*periods["name"], *flat.values()]))
-        rates = [*flat.values(), *periods.filter(~pl.col("figure").is_in(amounts))["name"]] if across.has_figure_headings else list(flat.values())
-        gaps = [*periods.filter(pl.col("figure").is_null() | ~pl.col("figure").is_in(self.request.preds))["name"], *self._own_gaps(flat)]
+        rates = (
+            [*flat.values(), *periods.filter(~pl.col("figure").is_in(amounts))["name"]]
+            if across.has_figure_headings
+            else list(flat.values())
+        )
+        gaps = [
+            *periods.filter(pl.col("figure").is_null() | ~pl.col("figure").is_in(self.request.preds))["name"],
+            *self._own_gaps(flat),
+        ]
         within = [] if across.figure_column is None else [part.names[across.figure_column]]
         labels = self._read_columns(sources, gaps, rates, within, figures)
-        self.clocks = find_clocks(part, self.request, self.own, self._own(self.request.groups)).read(self.columns, self.options, self.notes)
+        self.clocks = find_clocks(part, self.request, self.own, self._own(self.request.groups)).read(
+            self.columns, self.options, self.notes
+        )
         self.clocks["time"] = Clock([PERIOD], {})
-        clocks = {name: column for clock in self.clocks.values() for name, column in clock.columns.items()}
-        frame = self.columns.frame.lazy().with_columns(**clocks)
-        common = labels | {name: pl.col(source) for name, source in flat.items()} | {name: pl.col(name) for name in clocks}
+        clocks, frame = self._clock_columns, self.columns.beside(self._clock_columns)
+        common = (
+            labels
+            | {name: pl.col(source) for name, source in flat.items()}
+            | {name: pl.col(name) for name in clocks}
+        )
         keys = [key for key in self.keys if key in labels]
 
         def stacked(names: Sequence[str], is_kept: pl.Expr) -> Rows:
             """The periods one below another, for each row of the sheet in turn."""
             slices = []
             for period in periods.partition_by(WHEN, maintain_order=True):
-                columns = {figure or names[0]: source for figure, source in period.select("figure", "name").rows()}
-                values = {name: self._value(name, columns[name]) if name in columns else pl.lit(None, pl.Float64) for name in names}
-                cells = {source_of(name): cell_ids(self.number, part.names.index(columns[name]) if name in columns else NO_COLUMN) for name in names}
+                columns = {
+                    figure or names[0]: source for figure, source in period.select("figure", "name").rows()
+                }
+                values = {
+                    name: self._value(name, columns[name]) if name in columns else pl.lit(None, pl.Float64)
+                    for name in names
+                }
+                cells = {
+                    source_of(name): cell_ids(
+                        self.number, part.names.index(columns[name]) if name in columns else NO_COLUMN
+                    )
+                    for name in names
+                }
                 when = {name: pl.lit(period[name][0], period[name].dtype) for name in (WHEN, SPELLED)}
                 slices.append(frame.select(is_kept.alias("\0kept"), **common | values | cells | when))
             has_number = pl.any_horizontal(pl.col(names).is_not_null())
@@ -99,7 +135,9 @@ class PartReader:
         first, *others = (stacked([name], figure_of_row == self.own[name]) for name in figures)
         for other in others:
             shared = self.request.keys or without_redundant(first, other)
-            first = look_up(first, replace(other, name=f'the rows "{other.figures[0]}"'), shared, self._place, self.notes)
+            first = look_up(
+                first, replace(other, name=f'the rows "{other.figures[0]}"'), shared, self._place, self.notes
+            )
         return first
 
     def _periods(self, figures: Sequence[str]) -> pl.DataFrame:
@@ -107,7 +145,11 @@ class PartReader:
         part, across = self.part, self.part.across
         assert across
         shared = {self.own[name]: name for name in figures}
-        headings = {column: heading for column, heading in across.headings.items() if heading.figure in (None, *shared)}
+        headings = {
+            column: heading
+            for column, heading in across.headings.items()
+            if heading.figure in (None, *shared)
+        }
         spelled = pl.Series("the header", [heading.period for heading in headings.values()])
         try:
             years = [heading.year for heading in headings.values()]
@@ -118,21 +160,41 @@ class PartReader:
                 spelled = (pl.Series(years) + " " + spelled).alias(spelled.name)
                 when = times_of(spelled, ["year", "month"], self.options)
         except RowError as error:
-            raise InputError(f"{part.page.name}: the header {error.problem.removesuffix(',')}. {error.advice}") from None
-        figure = pl.Series([shared.get(heading.figure or "") for heading in headings.values()], dtype=pl.String)
-        periods = pl.DataFrame({"name": [part.names[column] for column in headings], "figure": figure, WHEN: when, SPELLED: spelled})
+            raise InputError(
+                f"{part.page.name}: the header {error.problem.removesuffix(',')}. {error.advice}"
+            ) from None
+        figure = pl.Series(
+            [shared.get(heading.figure or "") for heading in headings.values()], dtype=pl.String
+        )
+        periods = pl.DataFrame(
+            {
+                "name": [part.names[column] for column in headings],
+                "figure": figure,
+                WHEN: when,
+                SPELLED: spelled,
+            }
+        )
         if len(twice := periods.filter(pl.struct("figure", WHEN).is_duplicated())):
             raise InputError(
                 f'{part.page.name}: several columns hold the same figure for "{twice[SPELLED][0]}". '
                 "Give each period its year, or each figure its name, in the header."
             )
         span = range(min(across.headings), max(across.headings))
-        if unread := [part.names[column] for column in span if column not in across.headings and part.table.header[column].strip()]:
+        if unread := [
+            part.names[column]
+            for column in span
+            if column not in across.headings and part.table.header[column].strip()
+        ]:
             self.notes.append(f"Not read as periods: the columns {listed(unread, 6)}.")
         return periods
 
     def _read_columns(
-        self, numbers: Sequence[str], gaps: Sequence[str], rates: Sequence[str], within: Sequence[str], figures: Sequence[str] = ()
+        self,
+        numbers: Sequence[str],
+        gaps: Sequence[str],
+        rates: Sequence[str],
+        within: Sequence[str],
+        figures: Sequence[str] = (),
     ) -> dict[str, pl.Expr]:
         """Read into `columns`, and return those that are not `numbers`, by their shared names."""
         request, part, table = self.request, self.part, self.part.table
@@ -142,12 +204,23 @@ class PartReader:
         labels = self._own([*request.groups, *request.labels]) + keys * (self.options.empty_labels == "above")
         categories, features = [*self._own(request.categories), *keys], self._own(request.features)
         self.columns = read_columns(
-            table, self.options, numbers=numbers, gaps=gaps, rates=rates, labels=labels, categories=categories,
-            features=features, totals_within=within,
+            table,
+            self.options,
+            numbers=numbers,
+            gaps=gaps,
+            rates=rates,
+            labels=labels,
+            categories=categories,
+            features=features,
+            totals_within=within,
         )
         self.notes += self.columns.notes
         read = {*labels, *categories, *features}
         return {name: pl.col(own) for name, own in self.own.items() if own in read}
+
+    @property
+    def _clock_columns(self) -> dict[str, pl.Expr]:
+        return {name: column for clock in self.clocks.values() for name, column in clock.columns.items()}
 
     def _own(self, names: Sequence[str]) -> list[str]:
         """The part's names for those of `names` that are its columns."""
@@ -172,7 +245,7 @@ class PartReader:
 
 
 def _only_figures(part: Part, figures: Sequence[str], keys: Sequence[str]) -> Table:
-    """The part's table with no numbers in the rows of other figures, and with each block's labels on all its rows."""
+    """The part's table with no numbers for other figures, and with an item's labels on all its rows."""
     assert part.across
     table, is_wanted = part.table, part.figure_of_row.is_in(figures)
     periods = [part.names[column] for column in part.across.headings]

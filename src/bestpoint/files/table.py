@@ -8,7 +8,7 @@ import polars as pl
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.files.headers import Wanted
-from bestpoint.wording import counted
+from bestpoint.wording import counted, listed
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -98,6 +98,18 @@ class Page:
     head: Sequence[Sequence[str]]  # the first rows
     table: Callable[[int], Table]  # the table whose header is that row of `head`
     typed_by_hand: bool = True
+    workbook: str | None = None  # the name of a sheet's file
+
+
+def names_of(pages: Sequence[Page]) -> str:
+    """Several pages in few words, naming each workbook once."""
+    files: dict[str, list[Page]] = {}
+    for page in pages:
+        files.setdefault(page.workbook or page.name, []).append(page)
+    return " and ".join(
+        f"{file}, sheets {listed([page.title for page in own])}" if own[1:] else own[0].name
+        for file, own in files.items()
+    )
 
 
 def mapped(column: pl.Series, expression: pl.Expr) -> pl.Series:

@@ -42,7 +42,8 @@ def open_workbook(name: str, content: bytes, chosen: Sequence[str]) -> list[Page
     for sheet in sheets:
         place = f'{name}, sheet "{sheet.name}"' if len(book.sheet_names) > 1 else name
         if head := _texts(_rows(place, sheet, HEADER_WITHIN)):
-            pages.append(Page(place, sheet.name, head, cache(partial(_table, place, content, sheet))))
+            table = cache(partial(_table, place, content, sheet))
+            pages.append(Page(place, sheet.name, head, table, workbook=name))
     if not pages:
         raise InputError(f"{name} is empty.")
     return pages

@@ -95,7 +95,9 @@ def _write(path: str | Path, table: Table, source: Columns, *, is_copy: bool = F
 
             write_xlsx(file, table, source.frame)
         else:
-            _write_csv(file, table, _csv_style(Path(path), table), decimal_mark(source), is_copy and bool(table.csv))
+            _write_csv(
+                file, table, _csv_style(Path(path), table), decimal_mark(source), is_copy and bool(table.csv)
+            )
 
 
 @contextmanager

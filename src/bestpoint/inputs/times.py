@@ -271,9 +271,17 @@ def _choose(
 def _first_days_of_months(rivals: Sequence[Times]) -> list[Times]:
     """The reading that makes months of 01/01, 01/02 and 01/03, since as days they come in the same order."""
     days = rivals[0].values
-    if len(rivals) < 2 or len(days) < 3 or any((times.values.argsort() != days.argsort()).any() for times in rivals):
+    if (
+        len(rivals) < 2
+        or len(days) < 3
+        or any((times.values.argsort() != days.argsort()).any() for times in rivals)
+    ):
         return []
-    return [times for times in rivals if (times.values == times.values.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(int)).all()]
+    return [
+        times
+        for times in rivals
+        if (times.values == times.values.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(int)).all()
+    ]
 
 
 def _is_regular(days: Floats) -> bool:

@@ -7,7 +7,9 @@ from typer import BadParameter, Option
 import bestpoint as bp
 from bestpoint.cli import options
 from bestpoint.cli.printing import progress, say, say_json
-from bestpoint.cli.source import Source
+from bestpoint.cli.source import Sources
+from bestpoint.errors import InputError
+from bestpoint.wording import listed
 
 
 class Method(StrEnum):
@@ -30,7 +32,7 @@ def _share(text: str) -> float:
     if number != text.strip():
         share /= 100
     elif share >= 1:
-        raise BadParameter(f"{text} could be a percentage or a fraction. Write {text}% or {share:.0%}.")
+        raise BadParameter(f"{text} could be a percentage or a multiple. For {text} percent, write {text}%.")
     if not 0 <= share < math.inf:
         raise BadParameter(f'"{text}" is not a share such as 3% or 0.03.')
     return share
@@ -76,10 +78,10 @@ Save = Annotated[
 
 
 def calibrate(
-    source: Source,
+    source: Sources,
     metric: options.Metric,
     actual: options.Actual = None,
-    pred: options.Pred = None,
+    preds: options.Preds = None,
     by: options.By = None,
     time: options.Time = None,
     features: Features = None,
@@ -98,25 +100,41 @@ def calibrate(
 
     Example: `bestpoint calibrate sales.csv --metric mape --by item --time month -o better.csv`
     """
-    from bestpoint.cli.calibrated import calibrated, write_calibrated
-    from bestpoint.cli.history import left_out, read_history
+    from bestpoint.cli.history import as_record, is_large, left_out, read, what_was_read
 
     measure = bp.metric(metric)
     source.check_outputs(output, save, report)
-    history = read_history(source, actual, [pred], by=by, time=time, features=features, weight=weight)
-    actual, (pred,), table = history.actual, history.preds, history.columns.table
-    with history.known(pred) as rows, progress(f"Calibrating for {measure.label}", long=table.streamed):
-        arguments = history.context(zeros.value, source.missing.value, rows)
+    dataset = read(
+        source,
+        actual=actual,
+        preds=preds,
+        groups=by,
+        time=time,
+        features=features,
+        numbers=weight and [weight],
+    )
+    if dataset.preds[1:]:
+        raise InputError(
+            f"{dataset.name}: --pred could mean {listed(dataset.preds)}. Choose with --pred COLUMN."
+        )
+    used = dataset.structure()
+    if method != Method.AUTO and not by:  # a named method promises one kind of fix, such as one factor
+        used["groups"] = None
+    del used["issued"]
+    (pred,) = dataset.preds
+    with dataset.rows() as rows, progress(f"Calibrating for {measure.label}", long=is_large(dataset)):
+        arguments = {**used, "sample_weight": weight, "zeros": zeros.value, "missing": source.missing.value}
         calibrator = bp.calibrate(
-            actual,
+            dataset.actual,
             pred,
             measure,
             method=method.value,
-            X=history.features or None,
+            X=dataset.features or None,
             max_bias=max_bias,
+            data=rows,
             **arguments,
         )
-        diagnosis = bp.diagnose(actual, pred, measure, **arguments) if report else None
+        diagnosis = bp.diagnose(dataset.actual, pred, measure, data=rows, **arguments) if report else None
 
     written = []
     if save:
@@ -131,18 +149,17 @@ def calibrate(
             write_report(report, diagnosis, calibrator=calibrator)
         written.append(f"Wrote the report {report}.")
     if output:
-        values = calibrated(calibrator, history.columns.frame, pred)
-        wrote = write_calibrated(output, history.columns, values)
+        from bestpoint.cli.calibrated import calibrated
+
+        wrote = dataset.write(output, calibrated(calibrator, dataset.frame, pred))
         written += [] if output == "-" else [wrote]
 
-    blanks = history.blanks(pred)
     if as_json:
-        say_json(
-            {"actual": actual, "pred": pred, "blank": blanks, **calibrator.summary.to_dict()}, output=output
-        )
+        say_json(as_record(dataset, **used) | calibrator.summary.to_dict(), output=output)
         return
-    read = f'{table.name}: comparing "{pred}" with "{actual}".'
-    read += f" Not used for learning: {left_out(blanks)}." if blanks else ""
+    opening = what_was_read(dataset, **used)
+    if blanks := dataset.blanks():
+        opening += f"\nNot used for learning: {left_out(blanks)}."
     if not (output or save or report):
         written.append("To get the calibrated forecasts, add -o FILE.csv or -o FILE.xlsx.")
-    say("\n\n".join(filter(None, [read, str(calibrator), "\n".join(written)])), output=output)
+    say("\n\n".join(filter(None, [opening, str(calibrator), "\n".join(written)])), output=output)
