@@ -55,6 +55,12 @@ class Groups(NamedTuple):
         w = rng.integers(1, 5, 400) * np.where(np.append(first, second) > 1, 2.0, 1)
         return cls.of(first * unit, second * unit * ratio, w if weighted else None)
 
+    @classmethod
+    def peaked(cls, unit=1.0, weighted=True):
+        """Two rows in five are at the least value. On smooth data, a hit rate's optimum would be noise."""
+        values = unit * np.append(np.ones(80), np.linspace(1.6, 9, 120))
+        return cls.of(values, 10 * values, np.tile([1.0, 3], 200) if weighted else None)
+
     @np.errstate(all="ignore")
     def optima(self, metric):
         """By brute force."""
@@ -113,7 +119,7 @@ class Groups(NamedTuple):
 
 
 def outcome(route, metric, size, weighted):
-    groups = Groups.skewed(size, weighted=weighted)
+    groups = (Groups.peaked if metric.startswith("within") else Groups.skewed)(size, weighted=weighted)
     try:
         predicted = groups.predicted(route, metric).astype(float)
     except BestpointError as error:

@@ -187,3 +187,10 @@ def test_labels_are_counted_on_an_engine(lazy):
     found, counts = count_labels(nw.from_native(lazy.load(frame)), ["len"])
     texts = [found["len"].texts[code] for code in found["len"].codes]
     assert dict(zip(texts, counts.tolist(), strict=True)) == {"a": 2, "b": 1, None: 3}
+
+
+def test_durations_are_counted_on_duckdb():
+    relation = CONNECTION.sql("SELECT UNNEST([INTERVAL 36 HOURS, INTERVAL '1 day 12 hours', NULL]) AS g")
+    found, counts = count_labels(nw.from_native(relation), ["g"])
+    values = [found["g"].values[code] for code in found["g"].codes]
+    assert dict(zip(values, counts.tolist(), strict=True)) == {timedelta(hours=36): 2, None: 1}

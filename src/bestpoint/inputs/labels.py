@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -115,6 +116,8 @@ def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:
     if hasattr(column, "factorize"):
         codes, distinct = column.factorize(use_na_sentinel=False)
         return codes, distinct.tolist()
+    if str(getattr(column, "type", "")) == "month_day_nano_interval":  # from DuckDB; Polars refuses it
+        return _factorise([span and _as_duration(*span) for span in column.to_pylist()])
     is_arrow = hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__")
     if is_arrow and not hasattr(column, "dims"):  # xarray exports a table, with its coordinates
         import polars as pl
@@ -136,6 +139,11 @@ def _factorise(column: Any) -> tuple[NDArray[Any], list[Any]]:
         column = _to_list(column)
     seen: dict[Any, int] = {}
     return np.array([seen.setdefault(item, len(seen)) for item in column], dtype=np.intp), list(seen)
+
+
+def _as_duration(months: int, days: int, nanoseconds: int) -> timedelta:
+    """A month has 30 days, as when a database compares intervals."""
+    return timedelta(days=30 * months + days, microseconds=nanoseconds // 1000)
 
 
 def _to_list(array: NDArray[Any]) -> list[Any]:

@@ -38,8 +38,8 @@ def spell(value: Any) -> str:
     """The text under which a label is shown and saved. Saved calibrators depend on it."""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    if isinstance(value, numbers.Real) and float(value).is_integer():
-        return str(int(value))  # type: ignore[call-overload]
+    if isinstance(value, int) or (isinstance(value, numbers.Real) and float(value).is_integer()):
+        return str(int(value))  # type: ignore[arg-type]
     if isinstance(value, datetime.timedelta):
         return f"{spell(value.total_seconds())} s"
     if isinstance(value, datetime.datetime):
