@@ -10,6 +10,7 @@ from scipy import stats
 import bestpoint as bp
 from benchmarks.diagnosis import SIGMA, lognormal
 from bestpoint.evaluation import corrections
+from bestpoint.evaluation.bias import most_biased
 
 
 def test_the_interval_of_a_mean_is_students():
@@ -112,3 +113,38 @@ def test_large_slices_are_sampled_but_totals_and_small_slices_are_whole(monkeypa
     assert sampled["total_bias"].to_list() == whole["total_bias"].to_list()
     widths = [(table["bias_high"] - table["bias_low"]).to_numpy() for table in (sampled, whole)]
     assert widths[0] / widths[1] == pytest.approx([np.sqrt(19_700 / 2000), 1], rel=0.25)
+
+
+def test_a_weighted_total_and_its_interval_are_the_ratio_estimators():
+    y, p = lognormal(5000)
+    p, w = 3 * p, np.random.default_rng(1).uniform(0, 1, 5000) * p
+    line = bp.diagnose(y, p, "mae", groups=["a"] * 5000, sample_weight=w).bias_by_group.row(0, named=True)
+    ratio = (w @ p) / (w @ y)
+    margin = 1.96 * np.linalg.norm(w * (p - ratio * y)) / (w @ y)
+    assert line["total_bias"] == pytest.approx(ratio - 1)
+    assert line["total_bias_high"] - line["total_bias"] == pytest.approx(margin, rel=0.01)
+
+
+def test_the_interval_of_a_median_holds_in_slices_of_four_rows():
+    y, median = lognormal(4000, seed=7)
+    table = bp.diagnose(y, median, "mae", groups=np.arange(4000) % 1000).bias_by_group
+    assert ((table["bias_low"] < 0) & (table["bias_high"] > 0)).mean() > 0.93
+
+
+def test_a_slice_with_no_interval_leaves_the_others_theirs():
+    y, p = lognormal(200)
+    groups = np.arange(200) >= 100
+    both = bp.diagnose(np.where(groups, 0, y), p, "poisson", groups=groups).bias_by_group
+    alone = bp.diagnose(y[:100], p[:100], "poisson", groups=groups[:100]).bias_by_group
+    assert both["bias_low"][0] == pytest.approx(alone["bias_low"][0], abs=0.005)
+
+
+def test_the_most_biased_are_those_farthest_from_zero_and_then_the_least_doubtful():
+    ends = {"tiny": (0.001, 0.0011), "large": (0.2, 0.9), "narrow": (-0.01, 0.01), "doubtful": (-0.1, 0.5)}
+    table = pl.DataFrame(
+        [(name, low, high, low + high) for name, (low, high) in ends.items()],
+        ["slice", "total_bias_low", "total_bias_high", "total_bias"],
+        orient="row",
+    )
+    assert set(most_biased(pl.concat([table] * 12), True)["slice"]) == {"large"}
+    assert set(most_biased(pl.concat([table] * 4), True)["slice"]) == {"large", "tiny", "doubtful"}

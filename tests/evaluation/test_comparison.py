@@ -116,3 +116,20 @@ def test_refuses_bad_input(predictions, options, message):
 def test_a_list_of_arrays_is_a_model_each():
     found = bp.compare([1, 2], [np.array([3, 4]), np.array([1, 3])], "mae")
     assert (found["model0"].score, found["model1"].score) == (2, 0.5)
+
+
+def test_whole_weights_count_as_repeated_rows_within_a_period():
+    rng = np.random.default_rng(2)
+    (y, a, b), time, w = rng.normal(size=(3, 60)), np.arange(60) // 3, rng.integers(1, 5, 60)
+    weighted = raw_test(y, {"a": a, "b": b}, "mae", time=time, horizon=2, sample_weight=w)
+    repeated = raw_test(
+        y.repeat(w), {"a": a.repeat(w), "b": b.repeat(w)}, "mae", time=time.repeat(w), horizon=2
+    )
+    assert weighted == pytest.approx(repeated)
+
+
+def test_many_groups_count_as_a_sample_of_groups():
+    rng, item = np.random.default_rng(3), np.arange(40).repeat(25)
+    y, errors = rng.normal(size=1000), rng.uniform(1, 2, (2, 40))
+    found = raw_test(y, {"a": y + errors[0][item], "b": y + errors[1][item]}, "mae", groups=item)
+    assert abs(found["statistic"]) == pytest.approx(abs(stats.ttest_rel(*errors).statistic), rel=0.05)

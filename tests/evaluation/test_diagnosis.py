@@ -64,9 +64,7 @@ def test_the_groups_biases_are_not_blamed_on_the_metric():
     plain, grouped = bp.diagnose(Y, p, "mape"), bp.diagnose(Y, p, "mape", groups={"shop": shops})
     assert grouped.gain == pytest.approx(plain.score - bp.score(Y, MODE, "mape"), rel=0.12)
     share = f"{grouped.gain / grouped.calibrator.summary.before:.0%}"
-    assert (
-        grouped.verdict == f"{plain.verdict.partition(',')[0]}. Calibration by shop lowers MAPE by {share}."
-    )
+    assert grouped.verdict == f"{plain.verdict.partition(',')[0]}. Calibration lowers MAPE by {share}."
 
 
 def test_one_period_is_no_obstacle():

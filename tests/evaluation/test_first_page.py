@@ -3,6 +3,8 @@
 import calendar
 import re
 import string
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ import pytest
 import bestpoint as bp
 from benchmarks.diagnosis import lognormal
 from bestpoint.evaluation import breakdowns
+from bestpoint.evaluation.words.first_page import FirstPage
 from bestpoint.evaluation.words.layout import Grid, as_text
 from bestpoint.evaluation.words.translations import LANGUAGES, phrases_in
 
@@ -137,3 +140,21 @@ def test_every_phrase_names_the_same_figures_in_each_language():
 
     english, japanese = map(phrases_in, LANGUAGES)
     assert all(figures(japanese[key]) == figures(text) for key, text in english.items())
+
+
+@pytest.mark.parametrize(
+    ("figures", "said", "unsaid"),
+    [
+        ({"gain": 0.03, "uncertainty": 0.02}, "-0.9 to 6.9 points. That range includes no gain", "raises"),
+        ({"gain": 0.05, "uncertainty": 0.02}, "1.1 to 8.9 points", "includes no gain"),
+        ({"bias_before": 0.02, "bias_after": -0.2}, "to 20% too low. That is the cost", "raises"),
+        ({"bias_before": 0.3, "bias_after": -0.2}, "from 30% too high to 20% too low", "cost"),
+        ({"before": 0.2, "after": 0.25}, "raises WAPE from 20.0% to 25.0%", "lowers"),
+        ({"before": None, "after": None}, "too few rows", "lowers"),
+    ],
+)
+def test_the_headline_follows_the_summary(report, figures, said, unsaid):
+    calibrator = SimpleNamespace(summary=replace(report.calibrator.summary, **figures))
+    page = FirstPage(report.observations, replace(report.calibration, calibrator=calibrator), "en")
+    text = words([page.headline(report.score)])
+    assert said in text and unsaid not in text

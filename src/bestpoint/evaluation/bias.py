@@ -54,4 +54,6 @@ def most_biased(table: "DataFrame", relative: bool) -> "DataFrame":
         return table
     low, high = table["total_bias_low"].to_numpy(), table["total_bias_high"].to_numpy()
     clearance = np.fmax(np.log1p(low), -np.log1p(high)) if relative else np.maximum(low, -high)
-    return table[np.argsort(-clearance, kind="stable")[:GROUPS_SHOWN]].sort("total_bias", descending=True)
+    # Intervals that hold zero come last, in order of their bias over their width.
+    order = np.lexsort((-abs(high + low) / (high - low), -np.fmax(clearance, 0)))
+    return table[order[:GROUPS_SHOWN]].sort("total_bias", descending=True)

@@ -65,8 +65,8 @@ def label(ax: "Axes", x: str, y: str, entries: Sequence[tuple[Any, str]] = ()) -
         legend = ax.legend(
             [handle for handle, _ in entries],
             ["-"] * len(names),  # Matplotlib hides a name that begins with an underscore
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
             ncols=min(len(names), max(_width_in_letters(ax) // (max(map(text_width, names)) + 6), 1)),
             frameon=False,
             fontsize=9,

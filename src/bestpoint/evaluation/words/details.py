@@ -79,10 +79,10 @@ def decomposition(rows: Observations, found: Decomposition) -> Section:
     if found.refusal:
         return Section(title, [note])
     lines = {
-        "uncertainty": ("  uncertainty", "the score of the best constant"),
-        "discrimination": ("- discrimination", "what the model's ranking of rows saves"),
-        "miscalibration": ("+ miscalibration", "what its levels lose"),
-        "score": ("= score", f"on all {counted(len(rows), 'row')}"),
+        "uncertainty": ("uncertainty", "the score of the best constant"),
+        "discrimination": ("less discrimination", "what the model's ranking of rows saves"),
+        "miscalibration": ("plus miscalibration", "what its levels lose"),
+        "score": ("is the score", f"on all {counted(len(rows), 'row')}"),
     }
     header = ["", "", metric.label]
     body = [[*line, scored(metric, found.parts[k])] for k, line in lines.items()]
@@ -139,6 +139,10 @@ def trade_offs(rows: Observations, table: "DataFrame", relative: bool) -> Sectio
     title = "Tuned for one metric, scored on another"
     if len(table) == 1:
         return Section(title, ["These rows are too few to calibrate on some and score on others."])
+    if table.drop("tuned_for").n_unique() == 1:
+        return Section(
+            title, ["Calibrating for any of the usual metrics leaves the predictions as they are."]
+        )
     grid = score_grid(table, "tuned for", own_and_usual_metrics(rows))
     body = [
         [*line, signed(bias, relative)] for line, bias in zip(grid.body, table["total_bias"], strict=True)

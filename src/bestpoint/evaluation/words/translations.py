@@ -78,12 +78,12 @@ _PHRASES = {
     "calibrated": ("calibrated", "補正後"),
     "items title": ("The items that gain and lose most", "改善・悪化が大きい項目"),
     "items": (
-        "Of {count} items, {better} get better and {worse} get worse. "
+        "Calibration helps {better} of the {count} items, and hurts {worse}. "
         "The last column is the share of the whole error that the item saves, or adds if negative.",
         "{count}項目のうち、{better}項目が改善し、{worse}項目が悪化します。"
         "右端の列は、その項目が誤差全体を何%減らすかを示します（マイナスは増加）。",
     ),
-    "before": ("{metric} before", "補正前の{metric}"),
+    "before": ("{metric} before", "補正前 {metric}"),
     "after": ("after", "補正後"),
     "saves": ("error saved", "誤差の削減"),
     "blank": ("(missing)", "（空欄）"),
@@ -101,7 +101,7 @@ _PHRASES = {
         "何期先の予測かで分けた、ナイーブ予測に対する改善です。",
     ),
     "over naive": ("over naive", "対ナイーブ"),
-    "over previous": ("over the line above", "対 1つ上の版"),
+    "over previous": ("over the line above", "上の行との差"),
     "lag": ("lag {lag}", "{lag}期先"),
     "worst title": ("The rows that own the error", "誤差の大きい行"),
     "worst row": (

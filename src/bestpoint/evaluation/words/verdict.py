@@ -39,9 +39,12 @@ def verdict(rows: Observations, found: Implied, calibration: Calibration, score:
     # The metric is blamed for the gain only where nothing else could have brought it.
     if is_blend:
         return f"{subject}. Blending and calibration lower {label} by {share}."
-    if rows.groups:
-        return f"{subject}. Calibration by {listed(list(rows.groups))} lowers {label} by {share}."
-    if not is_clear or found.suits_own_metric is None or calibration.calibrator.columns.features:
+    if (
+        rows.groups
+        or calibration.calibrator.columns.features
+        or not is_clear
+        or found.suits_own_metric is None
+    ):
         return f"{subject}. Calibration lowers {label} by {share}."
     if found.suits_own_metric:
         return f"{subject}, which suits {label} on average. Calibration still lowers it by {share}."
