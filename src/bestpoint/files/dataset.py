@@ -112,7 +112,7 @@ class Dataset:
         A column that was not asked for is left out if it cannot help: if the past has one time, or the
         series have one row each.
         """
-        found = {"groups": self.groups, "time": [self.time], "issued": [self.issued]}
+        found: dict[str, list[Any]] = {"groups": self.groups, "time": [self.time], "issued": [self.issued]}
         counts = {role: pl.struct(names).n_unique() for role, names in found.items() if names and all(names)}
         sizes = (
             self.frame.lazy()

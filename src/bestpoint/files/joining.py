@@ -93,9 +93,9 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
         repeats = frame.filter(~pl.struct(unique).is_first_distinct())
         if len(repeats):
             raise InputError(
-                f'{counted(len(repeats), "value")} of "{side.figures[0]}" repeat the {shared} '
+                f'{counted(len(repeats), "value")} of "{side.figures[-1]}" repeat the {shared} '
                 f"of an earlier one, first "
-                f"on {place(repeats[source_of(side.figures[0])][0])}. Keep one row for each, or add them up. "
+                f"on {place(repeats[source_of(side.figures[-1])][0])}. Keep one row for each, or add them up. "
                 "If a label stands only on the first row of its group, add --empty-labels above."
             )
     unmatched = len(right.join(left, on=on, how="anti", nulls_equal=True))

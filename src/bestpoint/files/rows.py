@@ -34,7 +34,7 @@ class PartReader:
 
     def read(self) -> Rows:
         request, part = self.request, self.part
-        amounts = [*request.preds, *filter(None, [request.actual])]
+        amounts = [*filter(None, [request.actual]), *request.preds]
         numbers = [
             name
             for name in dict.fromkeys([*amounts, *request.numbers, *request.numbers_with_gaps])
@@ -44,6 +44,7 @@ class PartReader:
             return self._long(numbers, amounts)
         features = [name for name in request.features if self.own.get(name) in part.figures]
         figures = [name for name in dict.fromkeys([*numbers, *features]) if self.own[name] in part.figures]
+        figures.sort(key=lambda name: name != request.preds[0])  # the others are looked up for its rows
         return self._across(figures, [name for name in numbers if name not in figures], amounts)
 
     def _long(self, numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
