@@ -149,6 +149,7 @@ def test_a_column_called_optimum_is_kept(run):
         (["id,q025,q5,q975", "a,1,2,3"], "", "not clear"),
         (["id,draw,value", "a,1,1", "a,2,2", "b,1,0", "b,2,0"], "-m mre", "1 forecast, first on line 4"),
         (["id,q10,q90"], "", "no forecasts"),
+        (["id,quantile,value"], "", "no forecasts"),
         (["id,q10,q90", "a,1,2", "", "b,0,2"], "", "a value is zero on line 4"),
         (["id,q10,q90", "a,1,2", "b,,2"], "", "--missing skip"),
         (["id,q10,q90", "a,1,2"], "--samples x*", "No column matches --samples"),
@@ -196,6 +197,12 @@ def test_other_spellings_of_levels_medians_and_weights(run, tmp_path, content, m
     (tmp_path / "in.csv").write_text(content)
     points = run("optimum", "in.csv", "-m", metric, "--json").json["points"]
     assert points == [{"id": "a", "optimum": pytest.approx(expected)}]
+
+
+def test_a_forecast_split_by_a_mistyped_key_is_pointed_out(run):
+    write("id,output_type,quantile,value", "a,quantile,0.1,1", "a,Quantile.,0.5,2", "aa,quantile,0.9,3")
+    assert points(run, metric="mae")["optimum"] == [2, 3]
+    assert "a single quantile in 1 forecast" in run("optimum in.csv -m mae").err
 
 
 def test_a_row_with_no_forecast_is_counted(run, tmp_path):

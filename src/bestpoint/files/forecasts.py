@@ -1,10 +1,8 @@
 """Probabilistic forecasts from a file, or from a forecast hub's folder."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,22 +12,18 @@ import polars as pl
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.files.columns import Columns, read_columns, time_name
-from bestpoint.files.headers import Wanted, column_names
+from bestpoint.files.headers import Wanted
+from bestpoint.files.hubs import read_hub_folder
+from bestpoint.files.level_headers import join_header
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.quantities import GAP
 from bestpoint.files.reading import read_table
-from bestpoint.files.table import CsvStyle, Table
+from bestpoint.files.table import Table
 from bestpoint.forecasts import layouts
-from bestpoint.forecasts.column_names import joined_name
 from bestpoint.forecasts.layouts import Long, Roles, find_layout
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.forecasts.tables import ForecastTable, as_roles, clock_columns
 from bestpoint.inputs.types import Frame
-
-HUB_FOLDERS = ("model-output", "data-processed")
-PARQUET = (".parquet", ".pq")
-SIDES = ("lower", "upper")
-SHARE = re.compile(r"0?[.,]\d+")
 
 
 def read_forecasts(
@@ -100,7 +94,7 @@ def read_forecast_file(
 ) -> tuple[ForecastTable, Columns]:
     """The forecasts, and the columns as read. `numbers` are further ones, and `time` the parts of a time."""
     wanted = [Wanted("--actual", roles.actual, layouts.OUTCOME), Wanted("--pred", roles.pred, layouts.VALUE)]
-    table = _read_hub(Path(path), wanted, options) or _join_header(read_table(path, wanted, options))
+    table = read_hub_folder(Path(path), wanted, options) or join_header(read_table(path, wanted, options))
     roles = _as_spelled(table, roles)
     numbers = [table.find(Wanted("--metric or --multiple-of", name)) for name in numbers]
     with _errors_in(table):
@@ -174,94 +168,3 @@ def _read_clock(table: Table, options: ReadOptions, actual: str, parts: Sequence
     cells = table.cells.with_columns(pl.when(~text.str.contains(GAP)).then(text) for text in texts)
     read = read_columns(replace(table, cells=cells), options, numbers=[actual], gaps=[actual], time=parts)
     return read.frame.lazy().collect()[time_name(parts)]
-
-
-@dataclass(frozen=True)
-class _Stacked(Table):
-    """The rows of several files, one after another."""
-
-    parts: Sequence[tuple[int, Table]] = ()  # each with the position of its first row
-
-    def place(self, position: int) -> str:
-        first, part = next(part for part in reversed(self.parts) if part[0] <= position)
-        return f"{part.place(position - first)} of {part.name}"
-
-
-def _read_hub(folder: Path, wanted: Sequence[Wanted], options: ReadOptions) -> Table | None:
-    """A hub's files as one table, with the model that only their names tell. None for anything else."""
-    folder = next((folder / name for name in HUB_FOLDERS if (folder / name).is_dir()), folder)
-    paths = [
-        path
-        for path in (sorted(folder.rglob("*")) if folder.is_dir() else ())
-        if path.suffix.lower() in (".csv", *PARQUET) and path.is_file()
-        if not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
-    ]
-    models = list(map(_model_of, paths))
-    if not any(models) and all(path.suffix.lower() in PARQUET for path in paths):
-        return None
-    # Files that are not named as a hub's still keep their forecasts apart.
-    column = "model_id" if all(models) else "file"
-    names = models if all(models) else [path.relative_to(folder).as_posix() for path in paths]
-    tables = [_join_header(read_table(path, wanted, options)) for path in paths]
-    frames = [
-        table.cells.select(
-            *[pl.lit(name).alias(column)] * (column not in table.names), pl.all().cast(pl.String)
-        ).collect()
-        for table, name in zip(tables, names, strict=True)
-    ]
-    cells, firsts = pl.concat(frames, how="diagonal"), accumulate(map(len, frames), initial=0)
-    style = tables[0].csv or CsvStyle()
-    return _Stacked(
-        str(folder), cells.lazy(), cells.columns, csv=style, parts=list(zip(firsts, tables, strict=False))
-    )
-
-
-def _model_of(path: Path) -> str | None:
-    """A hub calls a file ROUND-MODEL, where the round is usually a date, and its folder MODEL."""
-    stem = re.sub(r"\.(?:snappy|gzip|gz|brotli|zstd|lz4|lzo|bz2)$", "", path.stem)
-    if stem.endswith(f"-{path.parent.name}"):
-        return path.parent.name
-    match = re.fullmatch(r"\d{4}-\d\d-\d\d-(.*[^\W\d].*)", stem)
-    return match[1] if match else None
-
-
-def _join_header(table: Table) -> Table:
-    """One name for each column, where pandas wrote its variable, level and side on separate rows."""
-    if not table.typed_by_hand:
-        names = column_names([joined_name(name) for name in table.names])
-        return replace(
-            table, cells=table.cells.rename(dict(zip(table.names, names, strict=True))), header=names
-        )
-    width, above = len(table.names), len(table.titles) + 1
-    top = [*table.titles, table.header, *table.cells.head(4).collect().rows()]
-    rows = [[(cell or "").strip() for cell in (*row, *[""] * width)[:width]] for row in top]
-    first = next((position for position, row in enumerate(rows) if any(row[1:])), 0)
-    if not (header := _stacked_header(rows[first:])):
-        return table
-    end, names = first + len(header), [joined_name(parts) for parts in zip(*header, strict=True)]
-    schema = dict.fromkeys(column_names(names), pl.String)
-    lost = pl.LazyFrame([[cell or None for cell in row] for row in rows[end:above]], schema, orient="row")
-    cells = table.cells.slice(max(0, end - above)).rename(dict(zip(table.names, schema, strict=True)))
-    if sheet := table.sheet:
-        typed = [*sheet.rows_above, *sheet.rows]
-        sheet = replace(sheet, rows_above=typed[:end], rows=typed[end:])
-    return replace(table, cells=pl.concat([lost, cells]), header=names, titles=rows[: end - 1], sheet=sheet)
-
-
-def _stacked_header(rows: list[list[str]]) -> list[list[str]]:
-    """The rows of the header, if it has variables over their levels; or else none."""
-    variables, levels, below, *rest = *rows, *[[""] * len(rows[0])] * 3
-    filled = [k for k, cell in enumerate(levels) if SHARE.fullmatch(cell) or below[k] in SIDES]
-    if not filled or len({variables[k] for k in filled} - {""}) == len(filled) or not variables[filled[0]]:
-        return []
-    if any(levels[k] and (k or variables[k]) for k in range(len(levels)) if k not in filled):
-        return []
-    header = [variables, levels]
-    if all(below[k] in SIDES for k in filled):
-        header, below = [*header, below], rest[0]
-    # A merged cell holds its text in the first of its columns.
-    for row in header:
-        for k in filled[1:]:
-            row[k] = row[k] or row[k - 1]
-    is_index_names = any(below) and not any(below[k] for k in filled)
-    return [*header, below] if is_index_names else header

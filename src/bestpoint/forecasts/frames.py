@@ -17,6 +17,7 @@ from bestpoint.inputs.screening import argument_names, require_rows, screen
 from bestpoint.inputs.types import Column, Columns, Frame
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.rows import select_columns
+from bestpoint.wording import counted
 
 MOST_CELLS = 100  # in the table of forecasts by levels, for each row given
 
@@ -138,6 +139,11 @@ class LongQuantiles(Quantiles):
 
     def check(self, task: Task) -> None:
         screen({self.name: self.values.ravel()[self.cells]}, quantile_rules(self.name, task))
+
+    def remarks(self, points: Floats, task: Task) -> list[str]:
+        single = int(np.count_nonzero(np.bincount(self.cells // len(self.levels)) == 1))
+        remark = f"There is a single quantile in {counted(single, 'forecast')}, which is taken as certain. "
+        return super().remarks(points, task) + [remark + "Is a key mistyped?"] * bool(single)
 
     def given_at(self, row: int) -> int:
         return int((self.cells // len(self.levels) == row).argmax())

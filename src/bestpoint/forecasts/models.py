@@ -1,6 +1,7 @@
 """Cut a table of a known layout into the forecasts of each model."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -90,8 +91,10 @@ def _labels(frame: Table, name: str) -> Labels:
     return labels(frame[name].to_native(), name)
 
 
-def _is_among(column: Labels, texts: Sequence[str | None]) -> Mask:
-    return np.array([(text and text.strip().lower()) in texts for text in column.texts])[column.codes]
+def _is_among(column: Labels, words: Sequence[str | None]) -> Mask:
+    """Whatever the case, the spaces and the punctuation."""
+    plain = [text and re.sub(r"\W", "", unicodedata.normalize("NFKC", text).lower()) for text in column.texts]
+    return np.array([text in words for text in plain], dtype=bool)[column.codes]
 
 
 def _holds_kinds(column: Labels) -> bool:
