@@ -1,111 +1,236 @@
 """A fitted calibrator."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bestpoint.calibration import storage
-from bestpoint.calibration.columns import LARGEST, Columns, as_variables, feature_column
+from bestpoint.calibration.columns import Columns
+from bestpoint.calibration.distribution import Distribution
+from bestpoint.calibration.predictor import Predictor
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import InputError
-from bestpoint.formula import Expr, Program
-from bestpoint.formula.tree import variables
-from bestpoint.inputs import Domain, Floats, Policy, floats, labels, require_aligned, table
-from bestpoint.inputs.columns import are_unnamed
-from bestpoint.inputs.screening import is_clean, screen
+from bestpoint.formula import Expr
+from bestpoint.inputs import Floats, Ints, floats, types
 from bestpoint.metrics import Metric
-from bestpoint.parallel import blocks, map_blocks
+
+if TYPE_CHECKING:
+    from bestpoint.forecasts import Ensemble
+
+MEMBERS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibrator:
     """Turns a model's predictions into the best ones for a metric. Print it to see what it gains and costs.
 
-    `formula` is in the prediction "p" and in columns named "group:NAME", "text:NAME" and "number:NAME".
+    Get one from `calibrate` or `load`.
+
+    Attributes
+    ----------
+    metric : Metric
+    columns : Columns
+        The names of the columns that it was fitted to.
+    summary : Summary
+    held_out : ndarray or None
+        For each row given to `calibrate`, its value from a fit that did not see it: what to write for past
+        rows. The earliest rows in time keep their prediction, and a skipped row is NaN. None after `load`,
+        and for a lazy frame.
+    baseline : ndarray or None
+        The same for the predictions as given; among several, for the best single one.
+    tested : ndarray of int or None
+        The positions of the rows on which the summary was measured.
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> bp.calibrate([2, 4, 6], [1, 2, 3], "mae", method="scale").predict([10])
+    array([20.])
     """
 
     metric: Metric
     formula: Expr
     columns: Columns
     summary: Summary
+    outcomes: Distribution | None = None
+    held_out: Floats | None = field(default=None, kw_only=True)
+    baseline: Floats | None = field(default=None, kw_only=True)
+    tested: Ints | None = field(default=None, kw_only=True)
 
-    def predict(self, y_pred: Any, *, X: Any = None, groups: Any = None) -> Floats:
-        """The calibrated predictions. Give `X` and `groups` as they were given to `calibrate`."""
-        p = floats(y_pred, "y_pred")
-        if len(p) and not is_clean(p, Domain.REAL):
-            rules = Policy().rules({"y_pred": Domain.REAL}, None, "")
-            screen({"y_pred": p}, [rule._replace(advice="Calibrate the other rows only.") for rule in rules])
-        by_group = self._pick(groups, "groups", "group")
-        by_feature = self._pick(X, "X", "x")
-        require_aligned({"y_pred": y_pred, **by_group, **by_feature})
-        text = self.columns.text_features
-        values = as_variables(
-            {name: labels(column, name) for name, column in by_group.items()},
-            {name: feature_column(column, name, name in text) for name, column in by_feature.items()},
-        )
-        calibrated = np.empty(len(p))
+    def predict(
+        self,
+        y_pred: types.Columns,
+        *,
+        X: types.Columns | None = None,
+        groups: types.Columns | None = None,
+        time: types.Column | None = None,
+        issued: types.Column | None = None,
+        data: types.Frame | None = None,
+    ) -> Floats:
+        """The calibrated predictions.
 
-        def fill(rows: slice) -> None:
-            found = self._program(p=p[rows], **{name: column[rows] for name, column in values.items()})
-            np.clip(found, -LARGEST, LARGEST, out=calibrated[rows])
+        Parameters
+        ----------
+        y_pred, X, groups
+            As they were given to `calibrate`. Of a frame, only the fitted columns are read.
+        time, issued : column, optional
+            With them, a row gets the correction for its horizon and season. A row with no `issued` was
+            issued at the last time that had an actual.
+        data : dataframe, optional
+            Holds the columns that are given by name, and any fitted ones that are not given at all, such as
+            those that the metric reads.
 
-        # A lookup spells each of its labels once a call, so it gets all rows at once.
-        map_blocks(fill, [slice(None)] if values and len(p) else blocks(len(p)))
-        return calibrated
+        Returns
+        -------
+        ndarray
 
-    def transform(self, frame: Any, column: str | None = None) -> Any:
-        """The same kind of frame with one more column, "calibrated". A lazy frame stays lazy."""
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> cal = bp.calibrate([2, 6], [1, 2], "mae", method="scale", groups=["a", "b"])
+        >>> cal.predict([10, 10], groups=["a", "b"])
+        array([20., 30.])
+        """
+        return self.predictor(self.predictor.read(y_pred, X, groups, time, issued, data))[0]
+
+    def quantiles(self, y_pred: types.Columns, levels: types.Values, **columns: Any) -> Floats:
+        """Quantiles of the outcome, which never cross. `summary.coverage` tells how well they held.
+
+        Parameters
+        ----------
+        y_pred, **columns
+            As for `predict`.
+        levels : sequence of float
+            Each between 0 and 1.
+
+        Returns
+        -------
+        ndarray
+            A line for each row, and a column for each level.
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> cal = bp.calibrate(range(1, 100), [50] * 99, "mae")
+        >>> cal.quantiles([50], [0.1, 0.5, 0.9])
+        array([[10., 50., 90.]])
+        """
+        if self.outcomes is None:
+            raise InputError(
+                "This calibrator was saved in format 1, which holds no distribution. "
+                "Refit it with calibrate to get quantiles."
+            )
+        wanted = floats(np.atleast_1d(np.asarray(levels)), "levels")
+        if not (len(wanted) and ((wanted > 0) & (wanted < 1)).all()):
+            raise InputError(
+                f"levels must be between 0 and 1, such as [0.1, 0.5, 0.9], not {wanted.tolist()}."
+            )
+        locator = self._locator
+        return self.outcomes.errors.quantiles(wanted, *locator(locator.read(y_pred, **columns)))
+
+    def distribution(self, y_pred: types.Columns, **columns: Any) -> "Ensemble":
+        """Each row's outcome as a forecast, for which `optimum` answers any other metric with no refit.
+
+        Parameters
+        ----------
+        y_pred, **columns
+            As for `predict`.
+
+        Returns
+        -------
+        Ensemble
+            A hundred equally likely outcomes for each row.
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> cal = bp.calibrate(range(1, 100), [50] * 99, "mae")
+        >>> bp.optimum(cal.distribution([50]), "mse").round()
+        array([50.])
+        """
+        from bestpoint.forecasts import Ensemble
+
+        return Ensemble(self.quantiles(y_pred, (np.arange(MEMBERS) + 0.5) / MEMBERS, **columns), axis=1)
+
+    def transform(
+        self, frame: types.FrameT, column: str | list[str] | None = None, *, name: str = "calibrated"
+    ) -> types.FrameT:
+        """The same kind of frame with one more column. A lazy frame stays lazy.
+
+        Parameters
+        ----------
+        frame : dataframe
+            Has the fitted columns, and needs no actual. Those of time and issue are optional.
+        column : str or list of str, optional
+            The predictions, where they have other names than in fitting.
+        name : str
+            The name of the new column.
+
+        Returns
+        -------
+        dataframe
+
+        Examples
+        --------
+        >>> import bestpoint as bp, polars as pl
+        >>> past = pl.DataFrame({"y": [2, 4], "p": [1, 2]})
+        >>> bp.calibrate("y", "p", "mae", method="scale", data=past).transform(past.drop("y")).rows()
+        [(1, 2.0), (2, 4.0)]
+        """
         from bestpoint.calibration.export import transform
 
-        return transform(self, frame, column)
+        return transform(self.predictor, frame, column, name)  # type: ignore[no-any-return]
 
-    def to_sql(self, column: str | None = None, dialect: str = "duckdb") -> str:
-        """One SQL expression for the calibrated value of `column`."""
+    def to_sql(
+        self, column: str | list[str] | None = None, dialect: str = "duckdb", *, time: bool = True
+    ) -> str:
+        """One SQL expression for the calibrated value.
+
+        Parameters
+        ----------
+        column : str or list of str, optional
+            The predictions, where they have other names than in fitting.
+        dialect : {"duckdb", "postgresql", "spark"}
+        time : bool
+            Whether the table has the fitted columns of time and issue.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> '"forecast"' in bp.calibrate([2, 4], [1, 2], "mae", method="scale").to_sql("forecast")
+        True
+        """
         from bestpoint.calibration.export import to_sql
 
-        return to_sql(self, column, dialect)
+        return to_sql(self.predictor, column, dialect, time)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write versioned JSON, which `bestpoint.load` opens."""
-        storage.write(path, self.metric, self.formula, self.columns, self.summary)
+        """Write versioned JSON, which `bestpoint.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        storage.write(
+            path, [storage.Saved(self.metric, self.formula, self.columns, self.summary, self.outcomes)]
+        )
 
     def __repr__(self) -> str:
         return str(self.summary)
 
     @cached_property
-    def _program(self) -> Program:
-        return Program(self.formula)
+    def predictor(self) -> Predictor:
+        """What reads the columns and runs the formula."""
+        return Predictor([self.formula], self.columns, knows_every_label=self.outcomes is not None)
 
     @cached_property
-    def arguments(self) -> dict[str, tuple[str, ...]]:
-        """The keywords that `predict` needs, with their columns."""
-        used = variables(self.formula)
-        return {
-            keyword: tuple(names.values())
-            for keyword, names in self.columns.variables.items()
-            if not used.isdisjoint(names)
-        }
-
-    def _pick(self, given: Any, argument: str, stem: str) -> Mapping[str, Any]:
-        """The fitted columns from `given`: by name, or by position where either side had no names."""
-        names = self.arguments.get(argument)
-        if names is None:
-            return {}
-        columns = table(given, stem)
-        if columns.keys() >= set(names):
-            return {name: columns[name] for name in names}
-        if len(columns) == len(names) and (are_unnamed(columns, stem) or are_unnamed(names, stem)):
-            return dict(zip(names, columns.values(), strict=True))
-        found = f"has {list(columns)[:20]}" if columns else "was not given"
-        raise InputError(
-            f"This calibrator needs {argument}= with the columns {list(names)}, and {argument} {found}."
-        )
-
-
-def load(path: str | os.PathLike[str]) -> Calibrator:
-    """Open a saved calibrator. The file holds only data, and nothing in it is run."""
-    return Calibrator(*storage.read(path))
+    def _locator(self) -> Predictor:
+        assert self.outcomes is not None
+        return Predictor([self.outcomes.centre, self.outcomes.spread], self.columns)

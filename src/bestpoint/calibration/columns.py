@@ -1,32 +1,65 @@
-"""The columns that a calibrator reads."""
+"""The columns that a calibrator reads, and the names by which its formula knows them."""
 
-import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bestpoint.errors import InputError, RowError
-from bestpoint.inputs import Floats, Labels, floats, labels
+from bestpoint.formula.text import COLUMN
+from bestpoint.inputs import Floats, Labels
+from bestpoint.observations import Observations
 
-LARGEST = float(np.finfo(float).max)
+Variables = dict[str, Floats | Labels]
+CLOCKS = ("time", "issued")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`text_features` are those of `features` that hold categories."""
+    """The names of the columns that a calibrator was fitted to.
+
+    Attributes
+    ----------
+    pred : str or None
+        The one prediction, if it had a name.
+    groups, features : tuple of str
+    text_features : tuple of str
+        Those features that hold categories.
+    date_features : tuple of str or None
+        Those that hold dates. None for a file of format 1, which did not say.
+    preds : tuple of str
+        The predictions, where there are several.
+    parameters : tuple of str
+        The columns that the metric or `multiple_of` reads.
+    time, issued : str or None
+    time_is_date, time_reading : bool, str
+        How the times were read, so that later ones are read in the same way.
+    """
 
     pred: str | None = None
     groups: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     text_features: tuple[str, ...] = ()
+    date_features: tuple[str, ...] | None = None
+    preds: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+    time: str | None = None
+    issued: str | None = None
+    time_is_date: bool = False
+    time_reading: str = ""
 
     @property
     def variables(self) -> dict[str, dict[str, str]]:
-        """Under each keyword of `predict`, the formula's variables with the columns that they stand for."""
-        features = {feature_variable(name, name in self.text_features): name for name in self.features}
-        return {"groups": {group_variable(name): name for name in self.groups}, "X": features}
+        """For each kind of column, the formula's variables with the columns that they stand for."""
+        return {
+            "groups": {group_variable(name): name for name in self.groups},
+            "X": {feature_variable(name, name in self.text_features): name for name in self.features},
+            "parameters": {COLUMN + name: name for name in self.parameters},
+        }
+
+    @property
+    def clocks(self) -> dict[str, str]:
+        """The variables "time" and "issued" with their columns. New rows need not have them."""
+        return {clock: name for clock in CLOCKS if (name := getattr(self, clock))}
 
 
 def group_variable(name: str) -> str:
@@ -34,44 +67,21 @@ def group_variable(name: str) -> str:
 
 
 def feature_variable(name: str, is_text: bool) -> str:
-    return f"{'text' if is_text else 'number'}:{name}"
+    return f"text:{name}" if is_text else COLUMN + name
 
 
-def as_variables(
-    groups: Mapping[str, Labels], features: Mapping[str, Floats | Labels]
-) -> dict[str, Floats | Labels]:
-    """Columns under the names by which a calibrator's formula reads them."""
-    named = {feature_variable(name, isinstance(column, Labels)): column for name, column in features.items()}
-    return named | {group_variable(name): column for name, column in groups.items()}
+def prediction_variables(names: Mapping[str, object] | tuple[str, ...]) -> list[str]:
+    return [f"pred:{name}" for name in names] if len(names) > 1 else ["p"]
 
 
-def feature_column(column: Any, name: str, is_text: bool | None = None) -> Floats | Labels:
-    """Numbers with gaps, or else categories. `is_text` settles which, for a column that was fitted before."""
-    if is_text or (is_text is None and _is_categorical(column)):
-        return labels(column, name)
-    try:
-        values = floats(column, name)
-    except InputError:
-        found = labels(column, name)
-        if all(value is None or isinstance(value, datetime.date) for value in found.values):
-            return np.array([_days(value) for value in found.values])[found.codes]
-        if is_text is None:
-            return found
-        raise
-    infinite = np.isinf(values)
-    if infinite.any():
-        raise RowError(name, "is infinite", int(infinite.sum()), int(infinite.argmax()), "Use NaN for a gap.")
-    return values
-
-
-def _is_categorical(column: Any) -> bool:
-    kind = str(getattr(column, "dtype", None) if hasattr(column, "dtype") else getattr(column, "type", ""))
-    return kind.lower().startswith(("cat", "enum", "dictionary", "str", "large_string", "<u"))
-
-
-def _days(day: datetime.date | None) -> float:
-    """Since 1970, in UTC where the value has a time zone."""
-    if day is None:
-        return np.nan
-    moment = day if isinstance(day, datetime.datetime) else datetime.datetime.combine(day, datetime.time())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp() / 86_400
+def variables_of(rows: Observations, *, timed: bool = True) -> Variables:
+    """The rows' columns under the names by which a formula reads them."""
+    found: Variables = dict(
+        zip(prediction_variables(rows.predictions), rows.predictions.values(), strict=True)
+    )
+    found |= {group_variable(name): column for name, column in rows.groups.items()}
+    found |= {feature_variable(name, isinstance(x, Labels)): x for name, x in rows.features.items()}
+    for clock in CLOCKS:
+        times = getattr(rows, clock) if timed else None
+        found[clock] = np.broadcast_to(np.nan, len(rows)) if times is None else times.values
+    return found | dict(rows.parameters)

@@ -1,116 +1,157 @@
 """`calibrate`: from a user's arguments to a Calibrator."""
 
-from numbers import Real
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from bestpoint.calibration.auto import auto
+from bestpoint.calibration.arguments import MOST_ROWS, MOST_SERIES_ROWS, Options, name_columns, read_arguments
 from bestpoint.calibration.calibrator import Calibrator
-from bestpoint.calibration.columns import Columns
-from bestpoint.calibration.describing import describe
-from bestpoint.calibration.gathering import gather
-from bestpoint.calibration.named import MAPS, named
-from bestpoint.calibration.rows import Evidence
-from bestpoint.calibration.task import Outcome, Task
+from bestpoint.calibration.columns import Columns, variables_of
+from bestpoint.calibration.distribution import Distribution
+from bestpoint.calibration.evaluating import evaluate
+from bestpoint.calibration.figures import measure
+from bestpoint.calibration.objective import Objective
+from bestpoint.calibration.pipeline import Calibration
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.targets import Calibrators
+from bestpoint.calibration.words import describe
 from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Labels, Policy
-from bestpoint.inputs.screening import ZERO_ACTUAL
-from bestpoint.metrics import Metric, MetricLike, specs
-
-METHODS = ("auto", *MAPS)
+from bestpoint.formula import Expr, Program
+from bestpoint.inputs import (
+    Floats,
+    Ints,
+    Policy,
+    types,
+)
+from bestpoint.metrics import MetricLike, specs
+from bestpoint.metrics.levels import LevelsLike, read_levels
+from bestpoint.observations import Observations, Request, sample_indices
+from bestpoint.scoring.targets import naming_target, split_targets
 
 
 def calibrate(
-    y_true: Any,
-    y_pred: Any,
+    y_true: types.Columns,
+    y_pred: types.Columns,
     metric: MetricLike,
     *,
     method: str = "auto",
-    X: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    sample_weight: Any = None,
+    X: types.Columns | None = None,
+    groups: types.Columns | None = None,
+    time: types.Column | None = None,
+    issued: types.Column | None = None,
+    sample_weight: types.Column | None = None,
+    per: types.Columns | None = None,
+    judged_at: LevelsLike | None = None,
+    integer: bool = False,
+    multiple_of: float | types.Column | None = None,
     max_bias: float | None = None,
     zeros: str = "raise",
     missing: str = "raise",
-    data: Any = None,
+    data: types.Frame | None = None,
 ) -> Calibrator:
-    """Learn the best predictions for `metric` from a model's predictions on rows that it was not trained on.
+    """Learn the best predictions for a metric, from predictions on rows that the models were not trained on.
 
-    `method="auto"` validates, blends and shrinks, and changes nothing without a reliable gain. The others
-    (none, scale, shift, power, curve, isotonic, features) are fitted exactly as asked. `X` holds features,
-    `groups` one or more label columns, and `time` one sortable value per row, which makes validation go
-    forward. `max_bias=0.03` keeps the total within 3% of the actual total. With `data`, give column names;
-    a lazy frame of Polars, DuckDB, Dask or Spark is summarised on its engine.
+    Parameters
+    ----------
+    y_true : column
+        The actuals. Several columns are several targets, each calibrated with its own column of `y_pred`.
+    y_pred : column or columns
+        One model's predictions, or several to blend. Among several, a model may lack some rows.
+    metric : str, Metric or function
+    method : str
+        "auto" tests its fix, and changes nothing without a reliable gain. "none", "scale", "shift", "power",
+        "curve", "isotonic" and "features" are fitted as asked.
+    X : columns, optional
+        Features: numbers with gaps, dates and categories.
+    groups : columns, optional
+        Labels such as item and store. With `time`, each combination is a series.
+    time : column, optional
+        The period that a row is about. Its actual is known from then on, and validation goes forward.
+    issued : column, optional
+        When each forecast was made. Without it, that was just before its time.
+    sample_weight : column, optional
+    per : columns, optional
+        Aim at the mean of these series' own scores.
+    judged_at : list of lists of names, optional
+        Aim at the mean of the scores on sums at these levels, as in `score`.
+    integer : bool
+        Predict whole numbers.
+    multiple_of : number or column, optional
+        Predict multiples of a pack size.
+    max_bias : float, optional
+        Keep the total within this share of the actual total, on the rows given.
+    zeros, missing : {"raise", "skip"}
+        What to do with zero actuals that the metric cannot score, and with missing values.
+    data : dataframe, optional
+        With it, columns are given by name. It may be a lazy frame of Polars, DuckDB, Dask or Spark.
 
+    Returns
+    -------
+    Calibrator
+        Or `Calibrators`, for several targets.
+
+    Examples
+    --------
     >>> calibrate([1, 10, 100], [10, 10, 10], "mse", method="scale").predict([10])
     array([37.])
     """
-    judged = specs.metric(metric)
-    check_options(method, X is not None, max_bias)
-    policy = Policy(zeros, missing)
-    frame = as_lazy(data)
+    arguments = {name: value for name, value in locals().items() if name not in ("y_true", "y_pred")}
+    if len(targets := split_targets(y_true, y_pred, data)) > 1:
+        found = {}
+        for name, pair in targets.items():
+            with naming_target(name):
+                found[name] = calibrate(*pair, **arguments)
+        return Calibrators(found)  # type: ignore[return-value]
+    y_true, y_pred = next(iter(targets.values()), (y_true, y_pred))
 
-    def evidence_for(judge: Metric, time: Any) -> Evidence:
-        if frame is None:
-            return gather(y_true, y_pred, judge, X, groups, time, sample_weight, policy, data)[0]
-        from bestpoint.calibration.lazy import gather_lazy
-
-        given = (y_true, y_pred, sample_weight)
-        return gather_lazy(frame, given, judge, X, groups, time, policy, stepped=method == "isotonic")
-
-    evidence = evidence_for(judged, time)
-    whole = evidence_for(specs.metric("mae"), None) if ZERO_ACTUAL in evidence.skipped else None
-    task = Task(judged, evidence, max_bias, whole=whole)
-    outcome = _run(task, method)
-    pred = y_pred if data is not None else getattr(y_pred, "name", None)
-    text = tuple(name for name, column in evidence.features.items() if isinstance(column, Labels))
-    columns = Columns(
-        pred if pred and isinstance(pred, str) else None,
-        tuple(evidence.groups),
-        tuple(evidence.features),
-        text,
+    if integer and multiple_of is not None:
+        raise InputError("Give integer=True or multiple_of=, not both.")
+    request = Request(y_true, y_pred, sample_weight, groups, X, time, issued, data, Policy(zeros, missing))
+    levels = () if judged_at is None else read_levels(judged_at)
+    options = Options(method, max_bias, per, levels, 1 if integer else multiple_of)
+    calibrator = fit_calibrator(*read_arguments(specs.metric(metric), request, options))
+    return (
+        calibrator
+        if as_lazy(data) is None
+        else replace(calibrator, held_out=None, baseline=None, tested=None)
     )
-    return Calibrator(judged, outcome.fix.stored(), columns, describe(task, method, outcome))
 
 
-def out_of_fold(
-    y_true: Any,
-    y_pred: Any,
-    metric: MetricLike,
-    *,
-    method: str = "auto",
-    groups: Any = None,
-    time: Any = None,
-    sample_weight: Any = None,
-) -> Floats:
-    """Each row's calibrated prediction from a fit that did not see it. NaN for the earliest rows in time."""
-    judged = specs.metric(metric)
-    check_options(method, False, None)
-    evidence, kept = gather(y_true, y_pred, judged, None, groups, time, sample_weight, Policy(), None)
-    held = _run(Task(judged, evidence, by_row=True), method).held_out
-    predictions = np.full(len(y_true), np.nan)
-    if held:
-        predictions[np.arange(len(y_true))[kept][held.rows.index]] = held.fixed
-    return predictions
+def fit_calibrator(
+    rows: Observations, objective: Objective | None = None, columns: Columns | None = None
+) -> Calibrator:
+    """Calibrate checked rows. Of very many, where no series needs its own, a sample is used."""
+    objective = objective or Objective()
+    if rows.time and not np.ptp(rows.time.values):
+        rows = replace(rows, time=None, issued=None)
+    chosen: Ints | slice = slice(None)
+    if not (rows.groups or objective.levels or objective.per is not None):
+        chosen = sample_indices(len(rows), MOST_SERIES_ROWS if rows.time else MOST_ROWS)
+    if is_sample := not isinstance(chosen, slice):
+        objective = replace(objective, every_row=objective.every_row or rows)
+    replay = Replay(rows[chosen])
+    found = Calibration(replay, objective)
+    found.run()
 
+    positions = np.arange(len(rows)) if rows.positions is None else rows.positions
 
-def _run(task: Task, method: str) -> Outcome:
-    return auto(task) if method == "auto" else named(task, method)
+    def for_each_given_row(formula: Expr, held_out: Floats) -> Floats:
+        values = np.full(max(len(rows) + sum(rows.skipped.values()), positions[-1] + 1), np.nan)
+        if is_sample:  # the formula has not seen the rows outside it
+            values[positions] = evaluate(Program(formula), variables_of(rows))
+        values[positions[chosen]] = held_out
+        return values
 
-
-def check_options(method: str, has_features: bool, max_bias: float | None) -> None:
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
-    if method != "auto" and has_features != (method == "features"):
-        raise InputError(
-            f'method="{method}" does not use X=. Leave it out, or use method="auto".'
-            if has_features
-            else 'method="features" needs X=.'
-        )
-    if max_bias is not None and not (isinstance(max_bias, Real) and 0 <= max_bias < 1):
-        raise InputError(f"max_bias is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}.")
-    if max_bias is not None and method == "none":
-        raise InputError('method="none" changes nothing, so it cannot keep max_bias.')
+    before = replay.held_out(found.before)
+    after = np.where(replay.is_tested, replay.held_out(found.after), before)
+    return Calibrator(
+        objective.sum_metric or rows.metric,
+        found.formula,
+        columns or name_columns(rows, Request(None, None)),
+        describe(found, measure(found)),
+        Distribution(found.centre.formula, found.spread.formula, found.errors[-1]),
+        held_out=for_each_given_row(found.formula, after),
+        baseline=for_each_given_row(found.before.formula, before),
+        tested=positions[chosen][found.judge.chosen if found.judge else slice(0)],
+    )

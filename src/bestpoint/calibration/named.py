@@ -1,39 +1,142 @@
-"""The named methods, which fit what they are asked to, on all rows."""
+"""The named methods: maps from one prediction to the best one, fitted exactly as asked."""
 
 from collections.abc import Callable
-from functools import partial
 
-from bestpoint.calibration import groups, maps
-from bestpoint.calibration.curves import curve, curves, groundwork
-from bestpoint.calibration.fix import Fix, unchanged
-from bestpoint.calibration.rows import Rows
-from bestpoint.calibration.selection import Stage
-from bestpoint.calibration.task import Outcome, Task
-from bestpoint.metrics import Metric
+import numpy as np
 
-MAPS: dict[str, Callable[[Metric, Rows, Fix], Fix]] = {
-    "none": lambda metric, rows, fix: fix,
-    "scale": maps.scale,
-    "shift": maps.shift,
-    "power": maps.power,
-    "curve": curve,
-    "isotonic": maps.isotonic,
-    "features": lambda metric, rows, fix: curves(metric, rows, groundwork(rows, fix))[0],
+from bestpoint.calibration.baseline import best_for_lowest, domain_bound, within_domain
+from bestpoint.calibration.replay import Replay, Term
+from bestpoint.calibration.scale import Scale
+from bestpoint.calibration.steps.curves import monotone_steps, with_values
+from bestpoint.calibration.steps.groups import Grouping
+from bestpoint.formula import Expr, Program, node, substitute, variable, where
+from bestpoint.formula.tables import Interp
+from bestpoint.inputs import Floats, Ints
+from bestpoint.metrics import Sample
+from bestpoint.metrics.loss import P
+from bestpoint.metrics.monotone import by_prediction
+from bestpoint.observations import Observations, sample_indices
+
+EXPONENTS = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8])
+CURVE_KNOTS = [(2, 4, 8, 16, 32), (12, 48)]
+CURVE_ROWS, TESTED_ROWS = 100_000, 30_000
+OWN = variable("own")
+
+
+def _sample(rows: Observations, codes: Ints | None = None) -> Sample:
+    parts = (rows.y, rows.weights, rows.p, rows.parameters)
+    return Sample.whole(*parts) if codes is None else Sample.grouped(codes, *parts)
+
+
+def _scalable(rows: Observations) -> np.ndarray:
+    return rows.p > 0 if domain_bound(rows) > -np.inf else rows.p != 0
+
+
+def _best_factor(rows: Observations) -> float:
+    rows = rows[_scalable(rows)]
+    return float(np.nan_to_num(rows.metric.scale(_sample(rows))[0], nan=1.0)) if len(rows) else 1.0
+
+
+def fit_scale(rows: Observations) -> Expr:
+    return P * _best_factor(rows)
+
+
+def fit_shift(rows: Observations) -> Expr:
+    return P + float(np.nan_to_num(rows.metric.shift(_sample(rows))[0]))
+
+
+def fit_power(rows: Observations) -> Expr:
+    """a * p ** b, with the sign of p. The factor is exact for each exponent tried."""
+    from scipy.optimize import minimize_scalar
+
+    sizes = abs(rows.p[rows.p != 0])
+    if not len(sizes) or sizes.min() == sizes.max():
+        return fit_scale(rows)
+    pivot, some = float(np.median(sizes)), rows[sample_indices(len(rows), CURVE_ROWS)]
+
+    def fit(exponent: float, rows: Observations) -> Expr:
+        bent = P * where(P == 0, 1, (abs(P) / pivot) ** (exponent - 1))
+        return bent * _best_factor(with_values(rows, Program(bent)(p=rows.p)))
+
+    def loss(exponent: float) -> float:
+        values = Program(within_domain(some, fit(exponent, some)))(p=some.p)
+        return float(np.nan_to_num(some.mean(some.losses(values)), nan=np.inf))
+
+    best = min(range(len(EXPONENTS)), key=lambda k: (loss(EXPONENTS[k]), abs(EXPONENTS[k] - 1)))
+    bounds = EXPONENTS[max(best - 1, 0)], EXPONENTS[min(best + 1, len(EXPONENTS) - 1)]
+    with np.errstate(all="ignore"):
+        refined = minimize_scalar(loss, bounds=bounds, options={"xatol": 1e-7}).x
+    return fit(float(min(EXPONENTS[best], refined, key=loss)), rows)
+
+
+def fit_curve(rows: Observations) -> Expr:
+    """A smooth monotone curve. Amounts predicted at zero or less rise to what such rows turn out to be."""
+    rows = rows[sample_indices(len(rows), CURVE_ROWS)]
+    scale, base, low = Scale.of(rows), P, rows.p <= 0
+    if scale.multiplies:
+        floor = rows[low].mean(rows.y[low]) if low.any() else rows.p.min() / 1000
+        if low.any() and not low.all():  # it lifts no more positive predictions than it has rows behind it
+            floor = min(floor, np.quantile(rows.p[~low], min(0.1, (low.sum() - 1) / len(rows))))
+        base = node("maximum", P, floor)
+        rows = with_values(rows, np.maximum(rows.p, floor))
+        rows = rows[rows.p > 0]
+    if not len(rows):
+        return P
+    return scale.stepped(base, monotone_steps(scale, rows, CURVE_KNOTS).of(scale.position(base)))  # type: ignore[no-any-return]
+
+
+def fit_isotonic(rows: Observations) -> Expr:
+    """Straight lines through the exact monotone fit. A level that the metric cannot score is raised."""
+    sample, order = by_prediction(rows.y, rows.p, rows.weights, rows.parameters)
+    levels, bound = rows.metric.isotonic(sample), domain_bound(rows)
+    if not (valid := levels > bound).all():
+        levels = np.where(
+            valid, levels, min(best_for_lowest(rows, bound), levels[valid].min(initial=np.inf) / 2)
+        )
+    bends = np.flatnonzero((np.diff(levels, prepend=np.nan) != 0) | (np.diff(levels, append=np.nan) != 0))
+    return Interp(rows.p[order[sample.starts[bends]]], levels[bends]).of(P)
+
+
+MAPS: dict[str, Callable[[Observations], Expr]] = {
+    "none": lambda rows: P,
+    "scale": fit_scale,
+    "shift": fit_shift,
+    "power": fit_power,
+    "curve": fit_curve,
+    "isotonic": fit_isotonic,
 }
 
 
-def named(task: Task, method: str) -> Outcome:
-    metric, evidence = task.metric, task.evidence
-    stages: list[Stage] = [lambda rows, fix: [MAPS[method](metric, rows, fix)]]
-    if evidence.groups and method != "none":
-        stages.append(partial(groups.exact, metric, groups.Grouping.of(evidence.groups)))
-    if evidence.features:
-        procedure = task.procedure(task.sample).then(*stages, task.features, *task.total_limit(may_bend=True))
-        return Outcome(task.settled(procedure.fit()), procedure.by_quarters())
-    stages += task.total_limit(may_bend=method in ("power", "curve"))
-    fix = unchanged(metric, evidence.rows)
-    for stage in stages:
-        (fix,) = stage(evidence.rows, fix)
-    # Steps are finer than cells, which would flatter them.
-    tested = task.sample if method == "isotonic" else task.cells
-    return Outcome(task.settled(fix), task.procedure(tested).then(*stages).held_out())
+def fit_named(replay: Replay, method: str, given: Term, every_row: Observations | None) -> Term:
+    """The method's map, and then each group's exact factor or offset. The last fit has `every_row`."""
+    grouping = Grouping.of(replay.rows.groups) if replay.rows.groups and method != "none" else None
+    values, formula = np.empty(len(replay.row_at)), P
+    for number, fit in enumerate(replay.fits):
+        is_last = fit is replay.fits[-1]
+        train = fit.train if grouping or is_last else fit.train[sample_indices(len(fit.train), TESTED_ROWS)]
+        rows = replay.rows_to_fit(train, replay.as_seen_by(fit, given)[train])
+        rows = every_row if every_row and is_last and not grouping else rows
+        formula, own = MAPS[method](rows), np.zeros(1)
+        if grouping:
+            adds = method == "shift" or (method == "curve" and not Scale.of(rows).multiplies)
+            mapped = with_values(rows, Program(formula)(p=rows.p))
+            own = _exact_by_group(mapped, grouping.codes[train], len(grouping.examples), adds)
+            formula = formula + OWN if adds else formula * (1 + OWN)
+        formula = within_domain(rows, formula)
+        for places in replay.places(number):
+            codes = grouping.codes[replay.row_at[places]] if grouping else 0
+            values[places] = Program(formula)(p=given.values[places], own=own[codes])
+    return Term(
+        substitute(formula, p=given.formula, **({"own": grouping.lookup(own)} if grouping else {})), values
+    )
+
+
+def _exact_by_group(rows: Observations, codes: Ints, count: int, adds: bool) -> Floats:
+    """Each group's best offset, or its best factor less 1."""
+    usable, changes = np.isfinite(rows.p) & (adds or rows.p > 0), np.zeros(count)
+    if usable.any():
+        sample = _sample(rows[usable], codes[usable])
+        changes[np.unique(codes[usable])] = (
+            rows.metric.shift(sample) if adds else rows.metric.scale(sample) - 1
+        )
+    return np.nan_to_num(changes)

@@ -5,30 +5,39 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from bestpoint.calibration.columns import Columns, feature_variable, group_variable
+import numpy as np
+
+from bestpoint.calibration.columns import CLOCKS, Columns, prediction_variables
+from bestpoint.calibration.distribution import Distribution, Errors
+from bestpoint.calibration.scale import Scale
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import MetricError, StorageError
 from bestpoint.formula import C, Expr, Y, fold
-from bestpoint.formula.codec import decode, encode
+from bestpoint.formula.codec import RESULTS, decode, encode
 from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.loss import Loss
 from bestpoint.saving import replacing
 
-FORMAT, VERSION = "bestpoint calibrator", 1
+FORMAT, VERSION = "bestpoint calibrator", 2
 MAX_BYTES = 256 * 2**20
 
 
-def write(
-    path: str | os.PathLike[str], metric: Metric, formula: Expr, columns: Columns, summary: Summary
-) -> None:
-    content = {
-        "metric": _metric_entry(metric),
-        "columns": asdict(columns),
-        "summary": summary.to_dict(),
-        "formula": encode(formula),
-    }
+class Saved(NamedTuple):
+    """What a file holds of one calibrator."""
+
+    metric: Metric
+    formula: Expr
+    columns: Columns
+    summary: Summary
+    outcomes: Distribution | None
+
+
+def write(path: str | os.PathLike[str], calibrators: list[Saved], targets: list[str] | None = None) -> None:
+    """Write one calibrator, or one for each of the `targets`."""
+    entries = [_entry(saved) for saved in calibrators]
+    content = {"targets": targets, "calibrators": entries} if targets else entries[0]
     text = json.dumps(
         {"format": FORMAT, "version": VERSION, "sha256": checksum(content), **content}, allow_nan=False
     )
@@ -38,7 +47,8 @@ def write(
         draft.write_text(text + "\n", encoding="utf-8")
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Metric, Expr, Columns, Summary]:
+def read(path: str | os.PathLike[str]) -> tuple[list[Saved], list[str]]:
+    """The calibrators in a file and, if there are several, their targets."""
     if Path(path).stat().st_size > MAX_BYTES + 1:
         raise StorageError(f"{path} is past the limit of {MAX_BYTES >> 20} MB for a calibrator.")
     try:
@@ -56,11 +66,13 @@ def read(path: str | os.PathLike[str]) -> tuple[Metric, Expr, Columns, Summary]:
             "Upgrade bestpoint."
         )
     try:
-        if version != VERSION:
+        if type(version) is not int or version < 1:
             raise ValueError("it has no valid format version")
         if content.pop("sha256") != checksum(content):
             raise ValueError("its content does not match its checksum")
-        return _parts(content)
+        targets = [str(name) for name in content.get("targets", [])]
+        entries = [content["calibrators"][k] for k in range(len(targets))] or [content]
+        return [_saved(entry) for entry in entries], targets
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         fault = f"it has no entry {error}" if isinstance(error, KeyError) else error
         raise StorageError(f"{path} is damaged: {fault}. Save the calibrator again.") from error
@@ -71,34 +83,57 @@ def checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _parts(content: dict[str, Any]) -> tuple[Metric, Expr, Columns, Summary]:
-    names = content["columns"]
-    lists = (tuple(map(str, names[key])) for key in ("groups", "features", "text_features"))
-    columns = Columns(None if names["pred"] is None else str(names["pred"]), *lists)
-    formula, summary = decode(content["formula"]), Summary(**content["summary"])
+def _entry(saved: Saved) -> dict[str, Any]:
+    outcomes, formula, errors = saved.outcomes, saved.formula, None
+    if fold(formula, lambda branch, args: branch.op == "call" or any(args)):
+        raise StorageError(
+            "This calibrator runs its metric's Python function, which a file cannot hold. "
+            "Write the loss as a formula in y and c."
+        )
+    if outcomes is not None:
+        formula = Expr(RESULTS, (formula, outcomes.centre, outcomes.spread))
+        errors = {
+            key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in asdict(outcomes.errors).items()
+        }
+    return {
+        "metric": _metric_entry(saved.metric),
+        "columns": asdict(saved.columns),
+        "summary": saved.summary.to_dict(),
+        "formula": encode(formula),
+        "errors": errors,
+    }
+
+
+def _saved(entry: dict[str, Any]) -> Saved:
+    """Format 1 is format 2 with fewer keys, and the missing ones have their defaults."""
+    names: Any = {key: tuple(map(str, x)) if type(x) is list else x for key, x in entry["columns"].items()}
+    columns = Columns(**names)
+    formula, summary, outcomes = decode(entry["formula"]), Summary(**entry["summary"]), None
     _check_variables(formula, columns)
     str(summary)  # fails now, and not later, on a field of the wrong type
-    return _metric(content["metric"]), formula, columns, summary
+    if formula.op == RESULTS:
+        formula, centre, spread = formula.args
+        parts: Any = {
+            key: np.array(x, dtype=float) if isinstance(x, list) else x for key, x in entry["errors"].items()
+        }
+        errors = Errors(**(parts | {"scale": Scale(**parts["scale"])}))
+        errors.quantiles(np.array([0.5]), np.zeros(1), np.zeros(1))  # as above
+        outcomes = Distribution(centre, spread, errors)
+    return Saved(_metric(entry["metric"]), formula, columns, summary, outcomes)
 
 
 def _check_variables(formula: Expr, columns: Columns) -> None:
-    labels = {
-        *map(group_variable, columns.groups),
-        *(feature_variable(name, True) for name in columns.text_features),
-    }
-    numbers = {
-        "p",
-        *(feature_variable(name, False) for name in {*columns.features} - {*columns.text_features}),
-    }
+    known = [name for names in columns.variables.values() for name in names]
+    known += [*prediction_variables(columns.preds), *CLOCKS]
 
     def is_label(branch: Expr, args: list[bool]) -> bool:
-        if branch.op == "variable" and branch.value not in labels | numbers:
+        if branch.op == "variable" and branch.value not in known:
             raise ValueError(f"its formula reads the unknown column {branch.value!r}")
         if any(arg != (branch.op == "lookup") for arg in args):
             raise ValueError("its formula mixes up labels and numbers")
-        return branch.op == "variable" and branch.value in labels
+        return branch.op == "variable" and branch.value.startswith(("group:", "text:"))
 
-    fold(-formula, is_label)
+    fold(Expr(RESULTS, (formula,)), is_label)
 
 
 def _metric_entry(metric: Metric) -> str | dict[str, Any]:

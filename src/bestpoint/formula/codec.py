@@ -9,6 +9,7 @@ from bestpoint.formula.tables import TABLES
 from bestpoint.formula.tree import Expr, const, fold, node, variable
 
 MAX_NODES = 20_000
+RESULTS = "results"  # a last node that holds several formulas, which share their branches
 
 
 def encode(expr: Expr) -> list[dict[str, Any]]:
@@ -42,6 +43,8 @@ def decode(nodes: list[dict[str, Any]]) -> Expr:
             if not table.takes(len(args)):
                 raise ValueError(f"a {op} node has the wrong number of arguments")
             built[index] = table.of(*args)
+        elif op == RESULTS and index == len(nodes) - 1:
+            built[index] = Expr(RESULTS, tuple(args))
         elif op == "variable":
             built[index] = variable(str(entry["value"]))
         else:

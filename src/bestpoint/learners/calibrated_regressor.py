@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from bestpoint.calibration import Calibrator, calibrate
-from bestpoint.calibration.fitting import check_options
+from bestpoint.calibration.arguments import check_options
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, select
 from bestpoint.inputs.types import Column, Columns, Values

@@ -138,3 +138,8 @@ def sample_indices(count: int, most: int) -> Ints | slice:
     if count <= most:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False, shuffle=False))
+
+
+def sum_by(codes: Ints, values: Floats | Mask, count: int = 0) -> Floats:
+    """The sum of the values under each code, for at least `count` codes."""
+    return np.bincount(codes, values, count).astype(np.float64, copy=False)

@@ -10,7 +10,7 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 
 # In standard errors. A useless fit's noise counts against it on held-out rows, so few pass by chance.
-RELIABLE, CERTAIN = 1.2, 2.0
+RELIABLE, CERTAIN = 1.0, 1.6
 ROUNDING = 1e-12  # a smaller share of the loss is no gain
 
 
@@ -66,8 +66,7 @@ class Uncertainty:
     def measure(self, values: Floats, exposure: Floats | None = None) -> MeanWithError:
         """The mean of `values`. The error is infinite for a slice with a single outcome.
 
-        `exposure` is a size for each row that was fixed before its outcome was known. That one stretch of
-        time had more exposure than another is then not counted as noise.
+        That one stretch of time had more `exposure` than another is not counted as noise.
         """
         unit = max(values.max(), -values.min()) or 1.0
         weighted, weight = values / unit * self._weights, self._weight
@@ -79,14 +78,21 @@ class Uncertainty:
         return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
 
     @np.errstate(all="ignore")
-    def gain(self, before: Floats, after: Floats, exposure: Floats | None = None) -> Gain:
+    def gain(self, before: Floats, after: Floats) -> Gain:
         """From the losses `before` to those `after`."""
         falls = before - after
         if not np.isfinite(falls).all():
             return Gain(np.inf if np.isfinite(after).all() else -np.inf, 0.0)
-        (size,), (error,) = self.measure(falls, exposure) if falls.any() else ([0.0], [0.0])
-        is_rounding = abs(size) <= ROUNDING * abs(before @ self._weights / self._weights.sum())
-        return Gain(0.0, 0.0) if is_rounding else Gain(float(size), float(error))
+        return self.gain_of(falls, before @ self._weights / self._weights.sum())
+
+    def gain_of(self, falls: Floats, score: float) -> Gain:
+        """From each row's fall in a loss whose mean was `score`.
+
+        A period in which the predictions changed more has more to gain or lose, which is no noise. So the
+        periods are compared by the share of their rises and falls that was a net fall.
+        """
+        (size,), (error,) = self.measure(falls, abs(falls)) if falls.any() else ([0.0], [0.0])
+        return Gain(0.0, 0.0) if abs(size) <= ROUNDING * abs(score) else Gain(float(size), float(error))
 
 
 class _Units:

@@ -14,7 +14,7 @@ from bestpoint.validation.outcomes import find_outcomes
 
 FOLDS = 4
 TIME_BLOCKS = 8
-MOST_STRETCHES = 16  # errors are taken to be related within a stretch of this share of the periods
+MOST_STRETCHES = 32  # errors are taken to be related within a stretch of this share of the periods
 MANY_GROUPS = 30  # fewer are fixed kinds, such as regions; this many are a sample, such as items
 
 

@@ -1,0 +1,208 @@
+"""Read and check the arguments of `calibrate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bestpoint.calibration.columns import Columns
+from bestpoint.calibration.named import MAPS
+from bestpoint.calibration.objective import Objective
+from bestpoint.calibration.predictor import Predictor
+from bestpoint.engines import as_lazy, column_names, schema_of
+from bestpoint.errors import InputError, RowError
+from bestpoint.formula import Expr, const
+from bestpoint.formula.text import COLUMN, column
+from bestpoint.inputs import (
+    Labels,
+    Mask,
+    cross,
+    feature_kind,
+    floats,
+    labels,
+    select,
+    table,
+)
+from bestpoint.inputs.columns import are_unnamed
+from bestpoint.inputs.screening import ZERO_ACTUAL
+from bestpoint.metrics import Metric, specs
+from bestpoint.metrics.levels import Level, find_sums
+from bestpoint.observations import Observations, Request, read_observations
+from bestpoint.observations.reading import UNNAMED
+from bestpoint.scoring import score
+
+METHODS = ("auto", *MAPS, "features")
+MOST_ROWS = 250_000  # more would improve a fit that has no groups by a hundredth of a percent
+MOST_SERIES_ROWS = 2_500_000
+
+
+class Options(NamedTuple):
+    """The arguments that say what to aim at."""
+
+    method: str
+    max_bias: float | None
+    per: Any
+    levels: Sequence[Level]
+    multiple_of: Any
+
+
+def read_arguments(
+    metric: Metric, request: Request, options: Options
+) -> tuple[Observations, Objective, Columns]:
+    method, max_bias, per, levels, multiple_of = options
+    check_options(method, request.X is not None, max_bias)
+    if levels and method in MAPS:
+        raise InputError(f'method="{method}" fits single rows. With judged_at, use method="auto".')
+    # Rows that the metric cannot score may still add up to sums that it can.
+    for_rows = specs.metric("mae") if levels and not metric.actuals.holds_zero else metric
+    frame, skipped = as_lazy(request.data), None
+    if frame is not None:
+        request, skipped = _collect(for_rows, request, frame, levels, per, multiple_of)
+
+    def read(gate: Metric) -> tuple[Observations, Expr | None]:
+        return _with_multiple(read_observations(gate, request, allow_gaps=True), multiple_of, request.data)
+
+    rows, multiple = read(for_rows)
+    if rows.time and not np.ptp(rows.time.values):
+        raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
+    columns = name_columns(rows, request)
+    every_row = read(_accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
+    objective = Objective(method, max_bias, multiple, every_row=every_row)
+    if per is not None or levels:
+        objective = _with_sums(objective, metric, rows, request, per, levels)
+    if frame is None or skipped is None:
+        return rows, objective, columns
+
+    def means(formula: Expr, timed: bool) -> tuple[float, float]:
+        from bestpoint.calibration.export import engine_means
+
+        return engine_means(
+            Predictor([formula], columns), frame, request.y_true, request.sample_weight, timed
+        )
+
+    return replace(rows, skipped=skipped), replace(objective, engine_means=means), columns
+
+
+def check_options(method: str, has_features: bool, max_bias: float | None) -> None:
+    if method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
+    if method != "auto" and has_features != (method == "features"):
+        raise InputError(
+            f'method="{method}" does not use X=. Leave it out, or use method="auto".'
+            if has_features
+            else 'method="features" needs X=.'
+        )
+    if max_bias is not None and not (isinstance(max_bias, Real) and 0 <= max_bias < 1):
+        raise InputError(f"max_bias is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}.")
+    if max_bias is not None and method == "none":
+        raise InputError('method="none" changes nothing, so it cannot keep max_bias.')
+
+
+def _accepting_zeros(metric: Metric) -> Metric:
+    """A metric that reads the same columns, and lets every actual through the gate."""
+    return Metric(metric.name, metric.loss, actuals="real", predictions="real", limits=metric.limits)
+
+
+def _collect(
+    metric: Metric, request: Request, frame: Any, levels: Sequence[Level], per: Any, multiple_of: Any
+) -> tuple[Request, dict[str, int] | None]:
+    """The request on rows in memory and, if they are not all the rows, what the whole frame skips."""
+    from bestpoint.observations.lazy import collect_rows
+
+    summed = [name for level in levels for name in level.needed_columns(schema_of(frame))]
+    further = [*summed, *column_names(frame, per), *([multiple_of] if isinstance(multiple_of, str) else [])]
+    by_series = request.groups is not None or bool(levels) or per is not None
+    found = collect_rows(
+        metric, request, frame, further, MOST_SERIES_ROWS if by_series else MOST_ROWS, by_series
+    )
+    if levels and found.is_random:
+        raise InputError(
+            f"judged_at needs whole sums, and the latest periods have more than {MOST_SERIES_ROWS:,} rows. "
+            "Give the frame in memory, or fewer of its rows."
+        )
+    return found.request, found.skipped
+
+
+def _kept(rows: Observations, count: int) -> Mask:
+    kept = np.zeros(count, dtype=bool)
+    kept[slice(None) if rows.positions is None else rows.positions] = True
+    return kept
+
+
+def _with_multiple(rows: Observations, given: Any, data: Any) -> tuple[Observations, Expr | None]:
+    """The pack size as a formula, and the rows with its column if it has one."""
+    if given is None:
+        return rows, None
+    if isinstance(given, Real):
+        if not 0 < float(given) < np.inf:
+            raise InputError(f"multiple_of must be a positive number or a column, not {given!r}.")
+        return rows, const(float(given))
+    name = given if isinstance(given, str) else next(iter(table(given, "multiple_of")))
+    sizes = floats(select(data, given) if isinstance(given, str) else given, "multiple_of")
+    if len(sizes) != len(rows) + sum(rows.skipped.values()):
+        raise InputError(f"multiple_of has {len(sizes):,} values. Give one number, or one for each row.")
+    kept = _kept(rows, len(sizes))
+    if (bad := kept & ~((sizes > 0) & (sizes < np.inf))).any():
+        raise RowError(
+            name, "is not a positive number", int(bad.sum()), int(bad.argmax()), "Give every row a pack size."
+        )
+    return replace(rows, parameters={**rows.parameters, COLUMN + name: sizes[kept]}), column(name)
+
+
+def _with_sums(
+    objective: Objective,
+    metric: Metric,
+    rows: Observations,
+    request: Request,
+    per: Any,
+    levels: Sequence[Level],
+) -> Objective:
+    data, policy = request.data, request.policy
+    actuals, time, issued = (select(data, x) for x in (request.y_true, request.time, request.issued))
+    # The score of the actuals against themselves refuses whatever `score` would refuse of these sums.
+    options: dict[str, Any] = {"per": per, "zeros": policy.zeros, "missing": policy.missing, "data": data}
+    if levels:
+        options |= {
+            "judged_at": [level.names for level in levels],
+            "time": request.time,
+            "issued": request.issued,
+        }
+    if metric.predictions.edge == -np.inf:
+        score(request.y_true, request.y_true, metric, **options)
+    kept = _kept(rows, len(actuals))
+    series: list[Labels] = [labels(x, name)[kept] for name, x in table(per, "per", data).items()]
+    return replace(
+        objective,
+        per=cross(series)[0] if series else None,
+        levels=find_sums(levels, data, time, issued, kept, series) if levels else (),
+        sum_metric=metric if levels else None,
+    )
+
+
+def name_columns(rows: Observations, request: Request) -> Columns:
+    def name_of(given: Any, otherwise: str) -> str:
+        name = given if request.data is not None else getattr(given, "name", None)
+        return name if name and isinstance(name, str) else otherwise
+
+    models, time = tuple(rows.predictions), rows.time
+    dates = [
+        name for name, x in table(request.X, "x", request.data).items() if feature_kind(x, name) == "date"
+    ]
+    is_named = request.data is not None or not are_unnamed(models, UNNAMED)
+    # The position of a category or a duration may mean something else in another frame.
+    has_clock = time is not None and (time.is_date or time.reading == "numbers")
+    return Columns(
+        pred=models[0] if len(models) == 1 and is_named else None,
+        groups=tuple(rows.groups),
+        features=tuple(rows.features),
+        text_features=tuple(name for name, x in rows.features.items() if isinstance(x, Labels)),
+        date_features=tuple(dates),
+        preds=models if len(models) > 1 else (),
+        parameters=tuple(name.removeprefix(COLUMN) for name in rows.parameters),
+        time=name_of(request.issued if request.time is None else request.time, "time") if has_clock else None,
+        issued=name_of(request.issued, "issued") if has_clock and rows.issued else None,
+        time_is_date=bool(time and time.is_date),
+        time_reading=time.reading if time else "",
+    )

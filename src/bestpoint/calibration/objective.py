@@ -1,0 +1,38 @@
+"""What a calibration aims at, beyond the metric itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bestpoint.formula import Expr
+from bestpoint.inputs import Ints
+from bestpoint.metrics import Metric
+from bestpoint.metrics.levels import Sums
+from bestpoint.observations import Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The options of `calibrate`, read and checked.
+
+    Attributes
+    ----------
+    multiple : Expr or None
+        A number or a column, of which every prediction is a multiple.
+    per : ndarray of int or None
+        Each row's series, where the series' own scores are averaged.
+    levels : sequence of Sums
+        The sums on which `sum_metric` is judged. Empty where the rows themselves are.
+    every_row : Observations or None
+        All rows that count in a total, where the fit has fewer: a sample, or none with a zero actual.
+    engine_means : callable or None
+        For rows on an engine, the mean of a formula (with or without their times) and of the actuals.
+    """
+
+    method: str = "auto"
+    max_bias: float | None = None
+    multiple: Expr | None = None
+    per: Ints | None = None
+    levels: Sequence[Sums] = ()
+    sum_metric: Metric | None = None
+    every_row: Observations | None = None
+    engine_means: Callable[[Expr, bool], tuple[float, float]] | None = None

@@ -1,0 +1,1 @@
+"""The steps of `auto`: blend, centre, spread and point, and what they learn from."""

@@ -1,0 +1,109 @@
+"""Blend: which mix of the predictions is closest?"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bestpoint.calibration.replay import Replay, Term, combine
+from bestpoint.calibration.scale import Scale, clip, is_known, total
+from bestpoint.calibration.steps.regression import robust_weights
+from bestpoint.formula import variable
+from bestpoint.inputs import Floats
+
+PRIOR_ROWS = 200.0  # equal weights count as much as this many rows
+REACH = 3.0  # in typical errors; a model further from the others is pulled in
+ROUNDS = 3
+
+
+class Blend(NamedTuple):
+    """`value` is on the natural scale, the rest on the linear one. A gap is a model less the blend."""
+
+    value: Term
+    linear: Term
+    gaps: list[Term]
+    weights: list[float]
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Each model's weight, and its usual offset from the others. `reach` limits a wild value's pull."""
+
+    weights: Floats
+    offsets: Floats
+    reach: float
+
+    def __call__(self, columns: list[Any]) -> Any:
+        values = [column - offset for column, offset in zip(columns, self.offsets.tolist(), strict=True)]
+        mean = _mean_of_known(values, self.weights.tolist())
+        pulls = [clip(value - mean, -self.reach, self.reach) for value in values]
+        return mean + _mean_of_known(pulls, self.weights.tolist(), values)
+
+
+def blend(replay: Replay, scale: Scale, models: list[Term]) -> Blend:
+    """Weights that are not negative and sum to 1, shrunk toward equal."""
+    if len(models) == 1:
+        return Blend(models[0], combine(scale.to_linear, models[0]), [], [1.0])
+    linear = [combine(lambda p: np.where(is_known(p), scale.to_linear(p), p), model) for model in models]
+    actuals = scale.to_linear(replay.rows.y)
+
+    mixes = [
+        _fit_mix(
+            actuals[fit.sample],
+            np.array([model.values[fit.own] for model in linear]),
+            replay.weights[fit.sample] * fit.recency,
+        )
+        for fit in replay.fits
+    ]
+    inputs = {f"model{number}": model for number, model in enumerate(linear)}
+    mixed = replay.term([mix([*map(variable, inputs)]) for mix in mixes], inputs)
+    gaps = [combine(lambda u, mean: np.where(is_known(u), u - mean, 0), u, mixed) for u in linear]
+    return Blend(combine(scale.from_linear, mixed), mixed, gaps, mixes[-1].weights.round(4).tolist())
+
+
+def _mean_of_known(values: list[Any], weights: list[float], known: list[Any] | None = None) -> Any:
+    """The least weight is for a row that only models of no weight predict."""
+    shares = [np.where(is_known(x), max(w, 1e-9), 0) for x, w in zip(known or values, weights, strict=True)]
+    parts = [
+        np.where(is_known(k), x * max(w, 1e-9), 0)
+        for x, k, w in zip(values, known or values, weights, strict=True)
+    ]
+    return total(parts) / total(shares)
+
+
+def _fit_mix(actuals: Floats, columns: Floats, weights: Floats) -> Mix:
+    known = ~np.isnan(columns)
+    count = len(columns)
+    middle = np.median(columns, axis=0) if known.all() else np.nanmedian(columns, axis=0)
+    gaps = columns - middle
+    offsets = np.array(
+        [np.median(gap[has]) if has.any() else 0.0 for gap, has in zip(gaps, known, strict=True)]
+    )
+    errors = actuals - middle
+    errors -= np.median(errors)
+    typical = float(np.average(abs(errors), weights=weights)) or 1.0
+    gaps = np.where(known, gaps - offsets[:, None], 0)
+    shares, residuals = np.full(count, 1 / count), errors
+    effective = weights.sum() ** 2 / (weights @ weights)
+    for _ in range(ROUNDS):
+        w = robust_weights(residuals, weights)
+        x = gaps - (gaps @ w)[:, None]
+        noise = w @ residuals**2 + 1e-12 * typical**2
+        prior = noise * PRIOR_ROWS / effective
+        shares = _least_on_simplex((x * w) @ x.T + prior * np.eye(count), (x * w) @ errors + prior / count)
+        residuals = errors - shares @ gaps
+        residuals -= w @ residuals
+    return Mix(shares, offsets, REACH * typical)
+
+
+def _least_on_simplex(products: Floats, targets: Floats) -> Floats:
+    """Shares s that sum to 1, with the least s'Ps - 2 s't. The most negative one goes, until none is."""
+    active = np.arange(len(targets))
+    while True:
+        free, level = np.linalg.solve(
+            products[np.ix_(active, active)], np.c_[targets[active], active * 0 + 1]
+        ).T
+        solved = free + level * (1 - free.sum()) / level.sum()
+        if solved.min() >= 0:
+            return np.bincount(active, solved, len(targets)).astype(float)
+        active = np.delete(active, solved.argmin())

@@ -1,0 +1,97 @@
+"""One calibrator for each of several targets, and the opening of saved ones."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bestpoint.calibration import storage
+from bestpoint.calibration.calibrator import Calibrator
+from bestpoint.calibration.summary import Summary
+from bestpoint.errors import InputError
+from bestpoint.inputs import Floats, types
+from bestpoint.observations.reading import prediction_columns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibrators:
+    """What `calibrate` gives for several targets. `cal[name]` or `cal[position]` is one target's Calibrator.
+
+    Attributes
+    ----------
+    targets : mapping of str to Calibrator
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> cal = bp.calibrate([[2, 3], [4, 6]], [[1, 1], [2, 2]], "mae", method="scale")
+    >>> cal.predict([[10, 10]])
+    array([[20., 30.]])
+    """
+
+    targets: Mapping[str, Calibrator]
+
+    def __getitem__(self, target: str | int) -> Calibrator:
+        return self.targets[target] if isinstance(target, str) else list(self.targets.values())[target]
+
+    @property
+    def summary(self) -> dict[str, Summary]:
+        """Each target's summary."""
+        return {name: one.summary for name, one in self.targets.items()}
+
+    def predict(self, y_pred: types.Columns, **columns: Any) -> Floats:
+        """As `Calibrator.predict`, from and to a column for each target."""
+        are_names = isinstance(y_pred, list | tuple) and all(isinstance(name, str) for name in y_pred)
+        given = prediction_columns(y_pred, columns.get("data") if are_names else None)
+        fitted = [one.columns.pred for one in self.targets.values()]
+        if given.keys() >= set(fitted):
+            given = {name: given[name] for name in map(str, fitted)}
+        if len(given) != len(fitted):
+            raise InputError(f"There are {len(fitted)} targets, but y_pred has {len(given)} columns.")
+        pairs = zip(self.targets.values(), given.values(), strict=True)
+        return np.column_stack([one.predict(column, **columns) for one, column in pairs])
+
+    def transform(self, frame: types.FrameT, *, name: str = "calibrated") -> types.FrameT:
+        """As `Calibrator.transform`. The new columns are called `name`, an underscore, and the target."""
+        for target, one in self.targets.items():
+            frame = one.transform(frame, name=f"{name}_{target}")
+        return frame
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write them all to one file, which `bestpoint.load` opens."""
+        saved = [
+            storage.Saved(x.metric, x.formula, x.columns, x.summary, x.outcomes)
+            for x in self.targets.values()
+        ]
+        storage.write(path, saved, list(self.targets))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"{name}: {one}" for name, one in self.targets.items())
+
+
+def load(path: str | os.PathLike[str]) -> Calibrator:
+    """Open a saved calibrator. The file holds only data, and nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Calibrator
+        Or `Calibrators`, for a file of several targets.
+
+    Examples
+    --------
+    >>> import bestpoint as bp, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "cal.json")
+    ...     bp.calibrate([2, 4], [1, 2], "mae", method="scale").save(path)
+    ...     bp.load(path).predict([10])
+    array([20.])
+    """
+    saved, names = storage.read(path)
+    found = [Calibrator(*one) for one in saved]
+    return Calibrators(dict(zip(names, found, strict=True))) if names else found[0]  # type: ignore[return-value]

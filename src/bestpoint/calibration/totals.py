@@ -1,0 +1,95 @@
+"""Hold the total of the predictions near the actual total."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bestpoint.calibration.columns import variables_of
+from bestpoint.calibration.evaluating import evaluate
+from bestpoint.calibration.objective import Objective
+from bestpoint.calibration.replay import MOST_ROWS, Fit, Replay, Term
+from bestpoint.calibration.scale import Scale
+from bestpoint.errors import InputError
+from bestpoint.formula import Expr, Program, variable
+from bestpoint.metrics.loss import P
+from bestpoint.observations import sample_indices
+from bestpoint.wording import percent
+
+MEAN = variable("mean")
+HALVINGS = 16
+
+
+class Totals:
+    """A mean of predictions may differ from the mean actual by the share `limit`."""
+
+    def __init__(self, replay: Replay, objective: Objective, scale: Scale, limit: float) -> None:
+        self._replay, self._objective, self._scale, self._limit = replay, objective, scale, limit * (1 - 1e-9)
+        self._rows = objective.every_row or replay.rows
+
+    def hold_in_each_fit(self, point: Term, mean: Term | None = None) -> Term:
+        """Move toward each row's `mean`, which takes one share off every group's bias; then evenly."""
+        replay, rows, mean = self._replay, self._replay.rows, mean or point
+        share = self._share_of_fitted_rows(point.formula)
+
+        def learn(fit: Fit) -> Expr:
+            w = rows.w[fit.sample] / rows.w[fit.sample].sum()
+            now, far = w @ point.values[fit.own], w @ mean.values[fit.own]
+            target = self._target(now, share * (w @ rows.y[fit.sample]))
+            way = float(np.clip((target - now) / (far - now), 0, 1)) if far != now else 0.0
+            return self._moved(P + way * (MEAN - P) if way else P, now + way * (far - now), target)
+
+        return replay.term([learn(fit) for fit in replay.fits], {"p": point, "mean": mean})
+
+    def hold_exactly(self, formula: Expr, finish: Callable[[Expr], Expr], *, timed: bool) -> Expr:
+        """`finish` of the formula, moved so that the limit holds on every row given.
+
+        A first move is exact unless `finish` rounds. Then the move is sought by halving.
+        """
+        finished = finish(formula)
+        now, actual = self._means(finished, timed)
+        target = self._target(now, actual)
+        if abs(target - now) <= 1e-12 * abs(actual):
+            return finished
+        if finished is formula:
+            return self._moved(formula, now, target)
+        low, high = 0.0, 2.0 + abs(now / (target - now)) * (target > now)
+        for way in (1 + 1e-6, *[None] * HALVINGS):
+            way = way or (low + high) / 2
+            finished = finish(self._moved(formula, now, now + way * (target - now)))
+            got = self._means(finished, timed)[0]
+            if abs(got - actual) <= max(self._limit * (1 + 1e-10), 1e-4) * abs(actual):
+                return finished
+            low, high = (way, high) if (got - actual) * (now - actual) > 0 else (low, way)
+        if self._objective.max_bias is None:
+            return finished
+        raise InputError(
+            f"No allowed predictions bring the total within {percent(self._limit)} of the actual total. "
+            "Raise max_bias, or allow smaller steps."
+        )
+
+    def _share_of_fitted_rows(self, formula: Expr) -> float:
+        """Their share of the predicted total. Rows whose zero actual was skipped have the rest."""
+        rows = self._rows
+        if not self._replay.rows.y.all() or rows.y.all():
+            return 1.0
+        some = rows[sample_indices(len(rows), MOST_ROWS)]
+        values = evaluate(Program(formula), variables_of(some))
+        return some.mean(values * (some.y != 0)) / some.mean(values) if some.mean(values) > 0 else 1.0
+
+    def _means(self, formula: Expr, timed: bool) -> tuple[float, float]:
+        if self._objective.engine_means:
+            return self._objective.engine_means(formula, timed)
+        rows = self._rows
+        return rows.mean(evaluate(Program(formula), variables_of(rows, timed=timed))), rows.mean(rows.y)
+
+    def _target(self, now: float, actual: float) -> float:
+        return float(np.clip(now, actual - self._limit * abs(actual), actual + self._limit * abs(actual)))
+
+    def _moved(self, formula: Expr, now: float, target: float) -> Expr:
+        if target == now:
+            return formula
+        return (
+            formula * (target / now)
+            if self._scale.multiplies and now > 0 < target
+            else formula + (target - now)
+        )
