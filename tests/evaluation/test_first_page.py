@@ -47,7 +47,7 @@ def report(plan):
 
 def with_calibrated(plan, report):
     fit = report.calibration
-    return plan.with_columns(c=fit.held_out, tested=fit.is_tested)
+    return plan.with_columns(c=fit.after, tested=fit.is_tested)
 
 
 def words(sections):

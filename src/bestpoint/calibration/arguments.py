@@ -68,7 +68,7 @@ def read_arguments(
     if rows.time and not np.ptp(rows.time.values):
         raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
     columns = name_columns(rows, request)
-    every_row = read(_accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
+    every_row = read(accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
     objective = Objective(method, max_bias, multiple, every_row=every_row)
     if per is not None or levels:
         objective = _with_sums(objective, metric, rows, request, per, levels)
@@ -100,7 +100,7 @@ def check_options(method: str, has_features: bool, max_bias: float | None) -> No
         raise InputError('method="none" changes nothing, so it cannot keep max_bias.')
 
 
-def _accepting_zeros(metric: Metric) -> Metric:
+def accepting_zeros(metric: Metric) -> Metric:
     """A metric that reads the same columns, and lets every actual through the gate."""
     return Metric(metric.name, metric.loss, actuals="real", predictions="real", limits=metric.limits)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestpoint.errors import BestpointError
-from bestpoint.evaluation.calibrating import Calibration
+from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.scores import row_losses
 from bestpoint.evaluation.slices import by_period, group_columns
 from bestpoint.formula.text import COLUMN
@@ -24,13 +24,13 @@ ITEM_FIGURES = ("rows", "before", "after", "gain")
 CALIBRATED = "calibrated"
 
 
-def period_columns(validation: Validation, calibration: Calibration) -> dict[str, Any]:
+def period_columns(validation: Validation, calibration: CalibratedRows) -> dict[str, Any]:
     """Each period's totals. An actual that was forecast several times counts once, with their mean."""
     rows = validation.rows
     slices, starts, lengths = by_period(validation, MOST_PERIODS)
     repeats = _repeats_within_periods(validation)
     actual, forecast, calibrated = (
-        slices.sums(values / repeats) / lengths for values in (rows.y, rows.p, calibration.held_out)
+        slices.sums(values / repeats) / lengths for values in (rows.y, calibration.before, calibration.after)
     )
     is_tested = np.bincount(slices.codes[calibration.is_tested], minlength=len(lengths)) > 0
     return {
@@ -51,7 +51,7 @@ def _repeats_within_periods(validation: Validation) -> Ints | int:
 
 
 @np.errstate(all="ignore")
-def item_columns(rows: Observations, calibration: Calibration) -> dict[str, Any]:
+def item_columns(rows: Observations, calibration: CalibratedRows) -> dict[str, Any]:
     """Each series' score on its tested rows, and the share of the whole loss that calibrating it saves."""
     series, weights = rows.series, rows.w * calibration.is_tested
 
@@ -60,8 +60,8 @@ def item_columns(rows: Observations, calibration: Calibration) -> dict[str, Any]
 
     weight, before, after = (
         sums(1),
-        sums(row_losses(rows, rows.p)),
-        sums(row_losses(rows, calibration.held_out)),
+        sums(row_losses(rows, calibration.before)),
+        sums(row_losses(rows, calibration.after)),
     )
     gains = (before - after) / abs(before[np.isfinite(before)].sum())
     order = np.argsort(-gains, kind="stable")
@@ -78,7 +78,7 @@ def item_columns(rows: Observations, calibration: Calibration) -> dict[str, Any]
     }
 
 
-def value_added_table(rows: Observations, calibration: Calibration) -> "DataFrame | None":
+def value_added_table(rows: Observations, calibration: CalibratedRows) -> "DataFrame | None":
     """`value_added` of each version and of the calibrated forecast, for all lags together and then for each.
 
     None where the rows have no naive forecast, as when the groups do not tell the series apart.
@@ -88,9 +88,9 @@ def value_added_table(rows: Observations, calibration: Calibration) -> "DataFram
     if rows.time is None:
         return None
     versions = dict(rows.predictions)
-    if calibration.is_changed and calibration.is_tested.any():
+    if calibration.has_change:
         name = CALIBRATED + "_" * (CALIBRATED in versions)
-        versions[name] = np.where(calibration.is_tested, calibration.held_out, np.nan)
+        versions[name] = np.where(calibration.is_tested, calibration.after, np.nan)
     # Columns go by role, since the user's own names could clash with each other and with the result's.
     roles = {f"version {position}": name for position, name in enumerate(versions)}
     columns = {role: versions[name] for role, name in roles.items()}

@@ -78,16 +78,24 @@ def compare(
         raise InputError(f"horizon must be a whole number of periods, 1 or more, not {horizon!r}.")
     policy = Policy(zeros, missing)
     request = Request(y_true, predictions, sample_weight, groups, None, time, issued, data, policy)
-    rows = read_rows(specs.metric(metric), request, allow_gaps=False)
+    rows, with_zeros = read_rows(specs.metric(metric), request, allow_gaps=False)
     if len(rows.predictions) < 2:
         raise InputError(
             "compare takes 2 or more columns of predictions, such as {'old': a, 'new': b}, but got 1. "
             "For one model use diagnose."
         )
+    return Comparison(_as_models(rows), with_zeros and _as_models(with_zeros), horizon)
+
+
+def _as_models(rows: Observations) -> Observations:
     models = _merge_rounded_copies(rows.predictions)
     if are_unnamed(models, UNNAMED):
         models = {f"model{position}": column for position, column in enumerate(models.values())}
-    return Comparison(replace(rows, predictions=models), horizon)
+    return replace(rows, predictions=models)
+
+
+def _only(rows: Observations, *names: str) -> Observations:
+    return replace(rows, predictions={name: rows.predictions[name] for name in names})
 
 
 def _merge_rounded_copies(models: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -123,12 +131,14 @@ class Comparison(Report):
     0.5
     """
 
-    def __init__(self, observations: Observations, horizon: int | None = None) -> None:
+    def __init__(
+        self, observations: Observations, with_zeros: Observations | None, horizon: int | None
+    ) -> None:
         super().__init__(observations)
-        self.horizon, self.blend = horizon, Diagnosis(observations)
+        self.horizon, self.blend = horizon, Diagnosis(observations, with_zeros)
         self._reports = {
-            name: Diagnosis(replace(observations, predictions={name: column}))
-            for name, column in observations.predictions.items()
+            name: Diagnosis(_only(observations, name), with_zeros and _only(with_zeros, name))
+            for name in observations.predictions
         }
         self.ranking = sorted(self._reports, key=lambda name: self[name].score)
 
@@ -189,7 +199,7 @@ class Comparison(Report):
         """The rows that every model's calibration was tested on, and its values there."""
         fits = {name: report.calibration for name, report in self._reports.items()}
         tested = np.flatnonzero(np.all([fit.is_tested for fit in fits.values()], axis=0))
-        return tested, {name: fit.held_out[tested] for name, fit in fits.items() if len(tested)}
+        return tested, {name: fit.after[tested] for name, fit in fits.items() if len(tested)}
 
     def _test_pairs(
         self, chosen: Ints | slice, predictions: Mapping[str, Floats], *, calibrated: bool
@@ -207,9 +217,8 @@ class Comparison(Report):
 
     def details(self) -> list[Section]:
         rows = self.observations
-        leaders = replace(rows, predictions={name: rows.predictions[name] for name in self.ranking[:2]})
         try:
-            below: float | MetricError = share_below(leaders)
+            below: float | MetricError = share_below(_only(rows, *self.ranking[:2]))
         except MetricError as error:
             below = error
         return [

@@ -9,7 +9,7 @@ import numpy as np
 
 from bestpoint.evaluation import breakdowns, slices
 from bestpoint.evaluation.bias import bias_columns
-from bestpoint.evaluation.calibrating import Calibration, fit_calibration
+from bestpoint.evaluation.calibrating import CalibratedRows, fit_calibration, read_calibration
 from bestpoint.evaluation.corrections import Curves, has_slope
 from bestpoint.evaluation.decomposition import Decomposition, decompose
 from bestpoint.evaluation.estimates import Estimate
@@ -83,7 +83,7 @@ def diagnose(
     (0.75, 0.625, 0.125, 0.25)
     """
     request = Request(y_true, y_pred, sample_weight, groups, None, time, issued, data, Policy(zeros, missing))
-    return Diagnosis(read_rows(specs.metric(metric), request, allow_gaps=True))
+    return Diagnosis(*read_rows(specs.metric(metric), request, allow_gaps=True))
 
 
 class Diagnosis(Report):
@@ -105,10 +105,15 @@ class Diagnosis(Report):
     (1, 2.0, 3.0, 1.0)
     """
 
-    def __init__(self, observations: Observations, calibrator: "Calibrator | None" = None) -> None:
+    def __init__(
+        self,
+        observations: Observations,
+        with_zeros: Observations | None = None,
+        calibrator: "Calibrator | None" = None,
+    ) -> None:
         super().__init__(observations)
         self.name = ", ".join(observations.predictions)
-        self._given_calibrator = calibrator
+        self._with_zeros, self._given_calibrator = with_zeros, calibrator
 
     @cached_property
     def score(self) -> float:
@@ -118,7 +123,7 @@ class Diagnosis(Report):
     @property
     def verdict(self) -> str:
         """What the model predicts and what that costs, in a sentence or two."""
-        return verdict(self.observations, self._implied, self.calibration, self.score)
+        return verdict(self.forecast, self._implied, self.calibration, self.score)
 
     @property
     def calibrator(self) -> "Calibrator | None":
@@ -256,9 +261,7 @@ class Diagnosis(Report):
     @cached_property
     def trade_offs(self) -> "DataFrame":
         """Predictions calibrated for each metric and scored on every one, on rows not used for fitting."""
-        return frame(
-            trade_off_records(self.observations, self.forecast.p, self.calibration, self.is_relative)
-        )
+        return frame(trade_off_records(self.observations, self.calibration, self.is_relative))
 
     @cached_property
     def is_relative(self) -> bool:
@@ -267,20 +270,27 @@ class Diagnosis(Report):
 
     @cached_property
     def forecast(self) -> Observations:
-        """The rows with the one prediction that is diagnosed: of several, their average."""
+        """The rows with the one prediction that is diagnosed: of several, the best single one."""
         rows = self.observations
         if len(rows.predictions) == 1:
             return rows
-        return replace(rows, predictions={"average": np.nanmean(list(rows.predictions.values()), axis=0)})
+        name, others = (
+            self.calibrator.summary.baseline if self.calibrator else "average",
+            self.calibration.before,
+        )
+        best = rows.predictions.get(name, others)
+        return replace(rows, predictions={name: np.where(np.isnan(best), others, best)})
 
     @property
     def _models(self) -> Observations:
         return self.forecast
 
     @cached_property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> CalibratedRows:
         """The calibrator with its value for each row."""
-        return fit_calibration(self.observations, self._given_calibrator)
+        if self._given_calibrator is not None:
+            return read_calibration(self.observations, self._given_calibrator)
+        return fit_calibration(self.observations, self._with_zeros)
 
     @cached_property
     def _validation(self) -> Validation:
@@ -306,6 +316,7 @@ class Diagnosis(Report):
         page = FirstPage(self.observations, self.calibration, lang)
         return [
             page.headline(self.score),
+            *page.blend(),
             *page.periods(self.by_period),
             *page.items(self.by_item),
             *page.value_added(self.value_added),

@@ -3,17 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
+from bestpoint.calibration.arguments import accepting_zeros
 from bestpoint.engines import as_lazy, column_names
 from bestpoint.errors import InputError
+from bestpoint.inputs.screening import ZERO_ACTUAL
 from bestpoint.metrics import Metric
 from bestpoint.observations import Observations, Request, read_observations
 
 MOST_ROWS = 50_000_000
 
 
-def read_rows(metric: Metric, request: Request, *, allow_gaps: bool) -> Observations:
-    """The rows as `calibrate` reads them. They are copies, since a report reads them later."""
-    rows = read_observations(metric, replace(request, data=_collect(metric, request)), allow_gaps=allow_gaps)
+def read_rows(
+    metric: Metric, request: Request, *, allow_gaps: bool
+) -> tuple[Observations, Observations | None]:
+    """The rows as `calibrate` reads them; and, if zero actuals were skipped, the rows with those too."""
+    request = replace(request, data=_collect(metric, request))
+    rows = _own_copy(read_observations(metric, request, allow_gaps=allow_gaps))
+    if ZERO_ACTUAL not in rows.skipped:
+        return rows, None
+    return rows, _own_copy(read_observations(accepting_zeros(metric), request, allow_gaps=allow_gaps))
+
+
+def _own_copy(rows: Observations) -> Observations:
+    """A report reads its rows later, by when the user may have changed the input."""
     if rows.positions is not None:  # leaving rows out has copied the others
         return rows
     return replace(

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bestpoint.evaluation.calibrating import Calibration, fit_calibration
+from bestpoint.evaluation.calibrating import CalibratedRows, fit_calibration
 from bestpoint.evaluation.scores import own_and_usual_metrics, scores_by_label
-from bestpoint.inputs import Floats
 from bestpoint.observations import Observations, sample_indices
 
 TRADE_OFF_ROWS = 100_000
@@ -15,13 +14,16 @@ UNTUNED = "as given"
 
 
 @np.errstate(all="ignore")
-def trade_off_records(
-    rows: Observations, given: Floats, own: Calibration, relative: bool
-) -> list[dict[str, Any]]:
-    """A record for the `given` predictions and for each calibration, all on rows that no fit saw."""
-    metrics, chosen = own_and_usual_metrics(rows), sample_indices(len(rows), TRADE_OFF_ROWS)
-    rows = rows[chosen]
-    fits = {rows.metric.label: replace(own, held_out=own.held_out[chosen], is_tested=own.is_tested[chosen])}
+def trade_off_records(rows: Observations, own: CalibratedRows, relative: bool) -> list[dict[str, Any]]:
+    """A record for the predictions as given and for each calibration, all on rows that no fit saw."""
+    metrics = own_and_usual_metrics(rows)
+    if len(rows) > TRADE_OFF_ROWS:
+        usable = np.flatnonzero(own.is_tested | ~own.is_tested.any())
+        chosen = usable[sample_indices(len(usable), TRADE_OFF_ROWS)]
+        rows = rows[chosen]
+        own = CalibratedRows(own.calibrator, own.before[chosen], own.after[chosen], own.is_tested[chosen])
+    rows = replace(rows, positions=None, skipped={}, time_as_given=rows.time and rows.time.values)
+    fits = {rows.metric.label: own}
     fits |= {other.label: fit_calibration(replace(rows, metric=other)) for other in metrics[1:]}
     fits = {label: fit for label, fit in fits.items() if fit.is_tested.any()}
     common = np.all([np.ones(len(rows), dtype=bool), *(fit.is_tested for fit in fits.values())], axis=0)
@@ -29,7 +31,7 @@ def trade_off_records(
         fits, common = {}, ~common
     tested, records = rows[common], []
     actual = np.float64(tested.mean(tested.y))
-    for label, values in ({UNTUNED: given[chosen]} | {k: fit.held_out for k, fit in fits.items()}).items():
+    for label, values in ({UNTUNED: own.before} | {label: fit.after for label, fit in fits.items()}).items():
         excess = tested.mean(values[common]) - actual
         records.append(
             {"tuned_for": label}

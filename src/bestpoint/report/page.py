@@ -81,7 +81,9 @@ def write_report(
     """
     metric, phrases = report.metric, phrases_in(lang)
     if isinstance(report, Diagnosis):
-        report = diagnosis = report if calibrator is None else Diagnosis(report.observations, calibrator)
+        report = diagnosis = (
+            report if calibrator is None else Diagnosis(report.observations, calibrator=calibrator)
+        )
         pictures = _pictures(diagnosis)
     elif calibrator is None:
         caption = "Murphy diagram: where on the scale each model's loss arises. Lower is better."

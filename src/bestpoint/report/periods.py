@@ -47,7 +47,7 @@ def plot_periods(report: Diagnosis, *, lang: str = "en", ax: "Axes | None" = Non
         "actual": {"color": INK, "linewidth": 2},
         "forecast": {"color": COLOURS[1], "linestyle": (0, (4, 1.5))},
     }
-    if report.calibration.is_changed:
+    if report.calibration.has_change:
         strokes["calibrated"] = {"color": COLOURS[0], "linewidth": 2}
     ax, marker = axes(ax), "o" * (len(table) <= MOST_MARKERS)
     entries = [

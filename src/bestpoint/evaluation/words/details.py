@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bestpoint.evaluation.bias import GROUPS_SHOWN, most_biased
-from bestpoint.evaluation.calibrating import Calibration
+from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.decomposition import Decomposition
 from bestpoint.evaluation.implied import Implied
 from bestpoint.evaluation.scores import is_outside, own_and_usual_metrics
+from bestpoint.evaluation.trade_offs import TRADE_OFF_ROWS
 from bestpoint.evaluation.words.layout import Grid, Section
 from bestpoint.evaluation.words.phrases import (
     UNDEFINED,
@@ -32,13 +33,14 @@ if TYPE_CHECKING:
 MANY_TIES = 0.02
 
 
-def calibration(fit: Calibration) -> list[Section]:
+def calibration(fit: CalibratedRows) -> list[Section]:
     if fit.calibrator is None:
         return []
     summary = fit.calibrator.summary
     tagged = [("Fix", summary.fix), ("Cost", summary.cost), *(("Note", note) for note in summary.notes)]
     parts = [f"{tag}: {text}" for tag, text in tagged if text]
-    return [Section("What calibration does", parts)] if parts else []
+    # The first page gives a gain in its own words. Why there is none is said here.
+    return [Section("What calibration does", parts if summary.changed else [summary.headline, *parts])]
 
 
 def implied(verdict: str, found: Implied) -> Section:
@@ -148,6 +150,8 @@ def trade_offs(rows: Observations, table: "DataFrame", relative: bool) -> Sectio
         [*line, signed(bias, relative)] for line, bias in zip(grid.body, table["total_bias"], strict=True)
     ]
     words = f"Scores of {counted(table['rows'][0], 'row')}, {UNSEEN}."
+    if len(rows) > TRADE_OFF_ROWS:
+        words += f" The other metrics are tuned on a sample of {TRADE_OFF_ROWS:,} rows."
     if any(UNDEFINED in line[1:] for line in body):
         words += " A score is undefined where its metric does not accept every prediction."
     return Section(title, [words, Grid([*grid.header, "bias"], body)])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bestpoint.calibration.summary import Summary
-from bestpoint.evaluation.calibrating import Calibration
+from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.estimates import Z
 from bestpoint.evaluation.words.layout import Grid, Section
 from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_apart
@@ -27,31 +27,58 @@ MISLEADING_TOTAL = 0.05
 class FirstPage:
     """Sections in one language. Those for which there is no table are left out."""
 
-    def __init__(self, rows: Observations, calibration: Calibration, lang: str) -> None:
+    def __init__(self, rows: Observations, calibration: CalibratedRows, lang: str) -> None:
         self._rows, self._metric, self._calibration = rows, rows.metric, calibration
+        self._summary = calibration.calibrator.summary if calibration.calibrator else None
         self._phrases, self._space = phrases_in(lang), " " * (lang != "ja")
 
     def headline(self, score: float) -> Section:
         """One score before and after, the range of the gain, and the cost to the total."""
-        calibrator = self._calibration.calibrator
-        summary = calibrator.summary if calibrator else None
+        summary = self._summary
         if summary is None or summary.before is None or summary.after is None:
             opening = self._say("unmeasured" if summary else "refused", score=self._score(score))
-            return Section("", [opening, *self._extent(None)], "headline")
+            return Section("", [opening, *self._extent(None)])
+        kind = "blend " * bool(summary.baseline)
         if not summary.changed:
-            opening = self._say("unchanged", score=self._score(summary.before))
-            return Section("", [opening, self._total(summary), *self._extent(summary.rows)], "headline")
+            opening = self._say(f"{kind}unchanged", name=summary.baseline, score=self._score(summary.before))
+            return Section("", [opening, self._total(summary), *self._extent(summary)])
         before, after = scored_apart(self._metric, summary.before, summary.after)
-        opening = self._say(
-            "lowers" if summary.after <= summary.before else "raises", before=before, after=after
+        parts: list[str | Grid] = [
+            self._say(
+                f"{kind}lowers" if summary.after <= summary.before else "raises", before=before, after=after
+            ),
+            self._join(
+                summary.baseline and self._say("baseline", name=summary.baseline), self._range(summary)
+            ),
+            self._total(summary),
+            *self._extent(summary),
+        ]
+        if summary.levels:
+            body = [[name, *map(self._score, scores)] for name, scores in summary.levels.items()]
+            parts += [self._say("levels"), Grid([*map(self._say, ("level", "before", "after"))], body)]
+        return Section("", parts)
+
+    def blend(self) -> list[Section]:
+        """The weights, and the gain over the two simpler ways of using several forecasts."""
+        summary = self._summary
+        if not (summary and summary.changed and summary.rivals) or summary.after is None:
+            return []
+        best, average = summary.rivals["best single"], summary.rivals["average"]
+        over_best, over_average = map(
+            self._points, self._gains(best - summary.after, average - summary.after)
         )
-        parts = [opening, self._range(summary), self._total(summary), *self._extent(summary.rows)]
-        return Section("", parts, "headline")
+        words = self._say(
+            "rivals", average=self._score(average), over_best=over_best, over_average=over_average
+        )
+        weights = dict(sorted(summary.weights.items(), key=lambda pair: -pair[1]))
+        body = [[name, f"{weight:.0%}"] for name, weight in weights.items()]
+        grid = Grid([self._say("forecast"), self._say("weight")], body, bars=list(weights.values()))
+        return [Section(self._say("blend title"), [words, grid])]
 
     def periods(self, table: "DataFrame | None") -> list[Section]:
         if table is None or len(table) < 2:
             return []
-        names = ["actual", "forecast", *["calibrated"] * self._calibration.is_changed]
+        names = ["actual", "forecast", *["calibrated"] * self._calibration.has_change]
         latest, length = table.tail(PERIODS_SHOWN), table["periods"][0]
         cells = amounts(latest.select(names).to_numpy())
         grid = Grid(
@@ -66,7 +93,7 @@ class FirstPage:
         return [Section(self._say("periods title"), [words, grid], "periods")]
 
     def items(self, table: "DataFrame | None") -> list[Section]:
-        if table is None or len(table) < 2 or not self._calibration.is_changed:
+        if table is None or len(table) < 2 or not self._calibration.has_change:
             return []
         gains = table["gain"].to_numpy()
         better, worse = np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)
@@ -133,11 +160,8 @@ class FirstPage:
         gain, error = summary.gain, summary.uncertainty
         if gain is None or error is None or not math.isfinite(error):
             return ""
-        ends = np.array([[gain, gain - Z * error, gain + Z * error]]) * (100 if self._metric.percent else 1)
-        size, low, high = amounts(ends, digits=2 + bool(abs(ends).max() >= 10))[0]
-        if self._metric.percent:
-            size, high = (self._say("points", size=text) for text in (size, high))
-        words = self._say("range", gain=size, low=low, high=high)
+        size, low, high = self._gains(gain, gain - Z * error, gain + Z * error)
+        words = self._say("range", gain=self._points(size), low=low, high=self._points(high))
         return self._join(words, self._say("could be none") * (0 < gain < Z * error))
 
     def _total(self, summary: Summary) -> str:
@@ -157,16 +181,28 @@ class FirstPage:
             self._say("total changes", before=before, after=after), self._say("do not add") * misleads
         )
 
-    def _extent(self, tested: int | None) -> list[str]:
-        rows = self._rows
-        key = "all rows" if tested is None else "replayed" if rows.time else "held out"
+    def _extent(self, summary: Summary | None) -> list[str]:
+        """Which rows the scores are over: those that the `summary` was measured on, or else all."""
+        rows, counts = self._rows, {"rows": f"{len(self._rows):,}"}
         reasons = ", ".join(
             f"{self._phrases.get(why, why)}: {count:,}" for why, count in rows.skipped.items()
         )
+        skipped = reasons and self._say("left out", reasons=reasons)
+        if summary is None:
+            return [self._say("all rows", **counts), skipped]
         return [
-            self._say(key, rows=f"{len(rows):,}", tested=f"{tested or 0:,}"),
-            reasons and self._say("left out", reasons=reasons),
+            self._say("replayed" if rows.time else "held out", tested=f"{summary.rows:,}", **counts),
+            self._say("outliers", count=len(summary.left_out)) * bool(summary.left_out),
+            skipped,
         ]
+
+    def _gains(self, *differences: float) -> list[str]:
+        """Differences of scores, all with the same decimals."""
+        values = np.array([differences]) * (100 if self._metric.percent else 1)
+        return amounts(values, digits=2 + bool(abs(values).max() >= 10))[0]
+
+    def _points(self, gain: str) -> str:
+        return self._say("points", size=gain) if self._metric.percent else gain
 
     def _score(self, score: float | None) -> str:
         if score == math.inf:

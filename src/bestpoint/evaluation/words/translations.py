@@ -10,6 +10,18 @@ _PHRASES = {
         "Calibration lowers {metric} from {before} to {after}.",
         "補正により、{metric}は{before}から{after}に下がります。",
     ),
+    "blend lowers": (
+        "Blending and calibration lower {metric} from {before} to {after}.",
+        "予測の組み合わせと補正により、{metric}は{before}から{after}に下がります。",
+    ),
+    "baseline": (
+        "The starting figure is that of the best single forecast, currently {name}.",
+        "比較の基準は、単独で最も良い予測（現時点では{name}）です。",
+    ),
+    "blend unchanged": (
+        "Use {name} as it is: blending and calibration bring no reliable gain. {metric} is {score}.",
+        "{name}をこのままお使いください。組み合わせや補正による確かな改善は見込めません。{metric}は{score}です。",
+    ),
     "raises": (
         "The chosen calibration raises {metric} from {before} to {after}.",
         "指定された補正では、{metric}は{before}から{after}に上がります。",
@@ -58,6 +70,20 @@ _PHRASES = {
     ),
     "all rows": ("Rows: {rows}.", "対象は{rows}行です。"),
     "left out": ("Some rows are left out ({reasons}).", "除外した行があります（{reasons}）。"),
+    "outliers": (
+        "The scores leave out the rows that would own most of the error ({count}). They are listed below.",
+        "誤差の大半を占める{count}行は、評価から除いています。該当する行は下の表にあります。",
+    ),
+    "levels": ("The score is the mean of those at these levels:", "評価は、次の各集計単位での値の平均です。"),
+    "level": ("level", "集計単位"),
+    "blend title": ("The blend", "予測の組み合わせ"),
+    "rivals": (
+        "On the same rows, the plain average of the forecasts scores {average}. The result is {over_average} "
+        "better than that, and {over_best} better than the best single forecast, chosen without hindsight.",
+        "同じ行で測ると、予測の単純平均の{metric}は{average}です。補正後は、単純平均より{over_average}、"
+        "各時点で選んだ単独で最も良い予測より{over_best}改善します。",
+    ),
+    "weight": ("weight", "重み"),
     "zero actual": ("zero actual", "実績がゼロ"),
     "missing": ("missing", "欠損"),
     "zero weight": ("zero weight", "重みがゼロ"),
@@ -67,8 +93,8 @@ _PHRASES = {
         "各点は、最大{periods}期間の合計の平均です。",
     ),
     "calibrated later": (
-        "The calibrated line starts once there are actuals to learn from.",
-        "補正後の線は、学習に使える実績がそろった期間から始まります。",
+        "The first periods are for learning, so the calibrated line starts later.",
+        "最初の期間は学習に使うため、補正後の線は途中から始まります。",
     ),
     "latest periods": ("The figures of the latest periods", "直近の期間の数値"),
     "period": ("period", "期間"),

@@ -2,7 +2,7 @@
 
 import math
 
-from bestpoint.evaluation.calibrating import Calibration
+from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.implied import Implied
 from bestpoint.evaluation.words.phrases import listed
 from bestpoint.metrics import Metric
@@ -13,15 +13,16 @@ from bestpoint.wording import percent
 CLEAR_SUITS = 2  # more than this many fit only when the rows cannot tell them apart
 
 
-def verdict(rows: Observations, found: Implied, calibration: Calibration, score: float) -> str:
+def verdict(rows: Observations, found: Implied, calibration: CalibratedRows, score: float) -> str:
     """Whether there is a gain, and its size, are the calibrator's own findings."""
     if found.tied == 1:
         return "Every prediction equals its actual."
-    label, is_clear, is_blend = rows.metric.label, len(found.suits) <= CLEAR_SUITS, len(rows.predictions) > 1
-    model = "the models' average" if is_blend else "your model"
+    label, is_clear = rows.metric.label, len(found.suits) <= CLEAR_SUITS
+    best_single = calibration.calibrator.summary.baseline if calibration.calibrator else ""
+    model = f"model {best_single}" if best_single else "your model"
     subject = f"These rows cannot tell which statistic {model} predicts"
     if is_clear:
-        subject = f"{model.capitalize()} predicts {_predicted(found)}"
+        subject = f"{model[0].upper()}{model[1:]} predicts {_predicted(found)}"
     if calibration.calibrator is None:
         return f"{subject}. It cannot be calibrated. {calibration.refusal}"
     summary = calibration.calibrator.summary
@@ -37,7 +38,7 @@ def verdict(rows: Observations, found: Implied, calibration: Calibration, score:
     if summary.gain <= 0:
         return f"{subject}. The chosen calibration raises {label} by {share}."
     # The metric is blamed for the gain only where nothing else could have brought it.
-    if is_blend:
+    if best_single:
         return f"{subject}. Blending and calibration lower {label} by {share}."
     if (
         rows.groups
