@@ -191,6 +191,19 @@ def test_a_point_that_is_no_prediction_for_a_future_forecast_does_not_win():
     assert bp.backtest(members, y, "poisson", axis=1).points.min() > 0
 
 
+def test_costs_and_packs_for_each_forecast():
+    rng = np.random.default_rng(0)
+    items = {"margin": rng.choice([1, 9], 600), "pack": rng.choice([2, 5], 600)}
+    y, spec = rng.poisson(30, 600), "newsvendor(u=margin, o=1)"
+    result = bp.backtest(stats.poisson(np.full(600, 20)), y, spec, multiple_of="pack", data=items)
+    assert result.winner == "calibrated optimum"
+    assert not (result.points % items["pack"]).any()
+    errors = y - result.replayed
+    assert result.score == pytest.approx(np.maximum(items["margin"] * errors, -errors).mean())
+    assert result.points[items["margin"] == 9].mean() == pytest.approx(stats.poisson.ppf(0.9, 30), abs=2.5)
+    assert result.points[items["margin"] == 1].mean() == pytest.approx(30, abs=2.5)
+
+
 def test_calibrated_points_come_in_packs():
     forecast, y, days = world(bias=4, rows=400)
     result = bp.backtest(forecast, y, "mre", time=days, multiple_of=24)

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from bestpoint.calibration import Calibrator, calibrate
+from bestpoint.calibration import Calibrator, fit_calibrator
+from bestpoint.calibration.columns import variables_of
+from bestpoint.calibration.objective import Objective
 from bestpoint.errors import InputError, NoOptimumError
 from bestpoint.evaluation.backtesting.result import CALIBRATED, FEWEST_OUTCOMES, Backtest, Period
 from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task
 from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.labelled import paired_with
-from bestpoint.forecasts.multiples import nearest_multiples
 from bestpoint.forecasts.solving import customary_points, optima_with_warnings, scores_from_means
 from bestpoint.forecasts.task import Task
+from bestpoint.formula import const, variable
+from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import (
     Floats,
     Ints,
@@ -89,10 +92,12 @@ def backtest(
     clocks = {name: column for name, column in {"time": time, "issued": issued}.items() if column is not None}
     everything = _all_rows(forecast, task, y_true, clocks, table(groups, "group"))
     points = {"optimum": optima_with_warnings(forecast, task)}
-    everything = replace(everything, predictions=dict(points))
+    everything, objective = _with_packs(
+        replace(everything, predictions=dict(points)), task.steps, multiple_of
+    )
     validation, splits = _forward_splits(_scorable(everything, task.policy))
     points |= customary_points(forecast, task)
-    result = _Replay(task, everything, validation).run(points, splits)
+    result = _Replay(everything, objective, validation).run(points, splits)
     return replace(
         result, points=result.points.reshape(forecast.shape), replayed=result.replayed.reshape(forecast.shape)
     )
@@ -125,6 +130,14 @@ def _all_rows(
         issued=issued,
         time_as_given=clocks.get("issued", clocks.get("time")),
     )
+
+
+def _with_packs(rows: Observations, steps: Floats | None, multiple_of: Any) -> tuple[Observations, Objective]:
+    """What makes a calibrator give multiples of `steps`: one number, or a column of the rows."""
+    if steps is None or not np.ptp(steps):
+        return rows, Objective(multiple=None if steps is None else const(float(steps[0])))
+    name = COLUMN + (multiple_of if isinstance(multiple_of, str) else "multiple_of")
+    return replace(rows, parameters={**rows.parameters, name: steps}), Objective(multiple=variable(name))
 
 
 def _scorable(rows: Observations, policy: Policy) -> Observations:
@@ -165,8 +178,8 @@ def _forward_splits(rows: Observations) -> tuple[Validation, list[Split]]:
 class _Replay:
     """Points have an entry for each of `everything`. Splits number the rows that `validation` holds."""
 
-    task: Task
     everything: Observations
+    objective: Objective
     validation: Validation
 
     def run(self, points: dict[str, Floats], splits: list[Split]) -> Backtest:
@@ -184,7 +197,7 @@ class _Replay:
         winner = self._choose(points, scored)
         calibrator = self._fit(scored) if winner == CALIBRATED else None
         return Backtest(
-            metric=self.task.metric,
+            metric=self.everything.metric,
             winner=winner,
             points=self._calibrated(calibrator, np.arange(len(optimum))) if calibrator else points[winner],
             score=self._scores({"replayed": replayed}, scored)["replayed"],
@@ -204,25 +217,17 @@ class _Replay:
     def _fit(self, known: Ints) -> Calibrator | None:
         if len(known) < FEWEST_OUTCOMES:
             return None
-        rows = self.validation.rows[known]
-        time = rows.time.values if rows.time and np.ptp(rows.time.values) else None
         try:
-            return calibrate(rows.y, rows.p, rows.metric, time=time, groups=rows.groups or None)
+            return fit_calibrator(self.validation.rows[known], self.objective)
         except NoOptimumError:  # every outcome so far is zero
             return None
 
     def _calibrated(self, calibrator: Calibrator | None, places: Ints) -> Floats:
-        task, points = self.task, self.everything.p[places]
-        if calibrator is None:
-            return points
-        present = ~np.isnan(points)
-        rows = self.everything[places[present]]
-        points[present] = calibrator.predict(rows.p, groups=rows.groups or None)
-        if task.steps is None:
-            return points
-        lowest = (points > 0) & (task.needs_nonzero or not task.metric.predictions.holds_zero)
-        multiples = nearest_multiples(points, task.steps[places])
-        return np.where(lowest, np.maximum(multiples, task.steps[places]), multiples)
+        points = self.everything.p[places]
+        if calibrator is not None:
+            present = ~np.isnan(points)
+            (points[present],) = calibrator.predictor(variables_of(self.everything[places[present]]))
+        return points
 
     def _choose(self, points: Mapping[str, Floats], known: Ints) -> str:
         """Of the points that reliably beat the optimum on the `known` rows, the best; or else the optimum."""
@@ -241,11 +246,11 @@ class _Replay:
     def _stays_in_domain(self, points: Floats) -> bool:
         """A median of 0 is no prediction under MRE, even if only a future forecast has one."""
         judged = points[np.nan_to_num(self.everything.p) != 0]
-        return not len(judged) or self.task.metric.predictions.covers(judged.min(), judged.max())
+        return not len(judged) or self.everything.metric.predictions.covers(judged.min(), judged.max())
 
     def _scores(self, points: Mapping[str, Floats], tested: Ints) -> dict[str, float]:
         """NaN where a period's divisor is zero."""
-        rows, metric = self.validation.rows[tested], self.task.metric
+        rows, metric = self.validation.rows[tested], self.everything.metric
         losses = [_losses(rows, column).mean() for column in points.values()]
         divisors = [[term(y=rows.y / rows.unit).mean()] * len(points) for term in metric.terms[1:]]
         scores = scores_from_means(metric, np.array([losses, *divisors]), rows.unit)
