@@ -47,7 +47,7 @@ def in_sql(table, frame):
 
 def from_file(table, frame, path):
     (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
-    read = read_columns(read_table(path), ReadOptions(), numbers=["row"], labels=["g"])
+    read = read_columns(read_table(path), ReadOptions(totals="keep"), numbers=["row"], labels=["g"])
     return table(labels(read.frame["g"], "g")).tolist()
 
 
@@ -146,6 +146,7 @@ PAIRS = [
     (8, "008", False),
     ("1.1", "1.10", False),
     ("7", "7.0", False),
+    (Decimal("0.10000000000000000001"), Decimal("0.1"), False),
     (NOON, NOON.replace(tzinfo=None), False),
     ("abc", b"abc", False),
 ]

@@ -63,13 +63,13 @@ def test_curves_by_index(run, points):
 def tangled(levels):
     """Each level reads the last two several times, so that writing it out would take 3**levels terms."""
     curve = Interp(np.linspace(-2, 2, 9), np.cos(np.arange(9)))
-    before, last = variable("shared_1"), where(abs(a) <= 1e308, a, 0.5)
+    before, last = variable("shared_values"), where(abs(a) <= 1e308, a, 0.5)
     for _ in range(levels):
         before, last = last, 0.2 * curve.of(last) + last / (2 + abs(before)) + 0.1 * node("log1p", abs(last))
     return last
 
 
-TANGLED_ROWS = pl.DataFrame({"a": [None, math.nan, -3.0, 0.0, 0.7], "shared_1": [1.0, 2, 3, 4, 5]})
+TANGLED_ROWS = pl.DataFrame({"a": [None, math.nan, -3.0, 0.0, 0.7], "shared_values": [1.0, 2, 3, 4, 5]})
 
 
 def test_shared_branches_are_written_once(run):

@@ -71,3 +71,10 @@ def test_categories_keep_their_declared_order_in_time():
         pl.Series(months, dtype=pl.Enum(months)),
     ):
         assert ranks(column).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", CONTAINERS)
+@pytest.mark.parametrize("values", [["ü", "u\u0308", "u"], ["True", "TRUE", "false"]])
+def test_equal_texts_are_one_label(kind, values):
+    first, second, other = labels(kind(values), "g").codes
+    assert first == second != other

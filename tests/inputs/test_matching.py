@@ -1,5 +1,6 @@
 import warnings
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -69,3 +70,12 @@ def test_another_column_is_refused():
 def test_new_items_in_known_stores_are_not_refused():
     with pytest.warns(BestpointWarning, match="item has 2 labels"):
         check({"store": [1, 2], "item": ["a", "b"]}, {"store": [1, 2], "item": ["x", "y"]})
+
+
+def test_a_key_with_the_very_spelling_wins_in_any_slice():
+    given = labels(["u", "ü", "u\u0308"], "g")[1:]
+    assert KnownLabels(("u\u0308", "ü"), "text").match(given).tolist() == [1, 0]
+
+
+def test_a_number_prefers_its_shortest_spelling():
+    assert KnownLabels(("7.0", "7", "7.000"), "text").match(labels([Decimal("7.00")], "g")).tolist() == [1]

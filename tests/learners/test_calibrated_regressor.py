@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
@@ -28,6 +29,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bestpoint as bp
 from bestpoint.errors import InputError, RowError
+from bestpoint.learners.features import row_codes
 from bestpoint.metrics.catalog import EXAMPLES
 
 
@@ -76,6 +78,14 @@ def test_repeats_of_an_outcome_stay_in_one_fold(sales):
     X, y = X.repeat(5, axis=0) + np.random.default_rng(0).normal(0, 1e-6, (500, 2)), y.repeat(5)
     model = bp.CalibratedRegressor(KNeighborsRegressor(1), "mse", method="scale").fit(X, y)
     assert model.calibrator_.summary.before > 0.5 * y.var()  # a repeat among the training rows would give 0
+
+
+def test_rows_have_one_code_if_all_their_features_are_equal():
+    rows = np.array([[1, 2], [1, 3], [0, 2], [1, 2]])
+    frame = pd.DataFrame({"a": rows[:, 0], "b": rows[:, 1].astype(str)})
+    for X in (rows, frame, csr_array(rows), rows[:, :, None], [str(row) for row in rows]):
+        codes = row_codes(X)
+        assert codes[0] == codes[3] and len(set(codes)) == 3
 
 
 def test_an_ensemble_averages_the_folds(sales):

@@ -67,6 +67,18 @@ def test_catboost_stops_early_and_saves(split, tmp_path, metric, peer):
     assert model.best_score_["validation"]["EvalMetric"] == pytest.approx(expected, rel=1e-4)
 
 
+def test_catboost_validates_on_pairs_and_leaves_the_pool_alone(split):
+    catboost = pytest.importorskip("catboost")
+    X, y, X_valid, y_valid, _ = split
+    pool = catboost.Pool(X, 1e4 * y)
+    model = importlib.import_module("bestpoint.learners.catboost").train(
+        "poisson", QUIET | {"iterations": 20}, pool, eval_set=(X_valid, 1e4 * y_valid)
+    )
+    expected = mean_poisson_deviance(1e4 * y_valid, model.predict(X_valid))
+    assert model.best_score_["validation"]["EvalMetric"] == pytest.approx(expected, rel=1e-4)
+    assert not pool.get_baseline().size
+
+
 def test_xgboost_takes_parameters_as_pairs(skewed):
     X, y, _ = skewed()
     rows, params = xgboost.DMatrix(X, y), {"max_depth": 1, "eta": 0.5}
