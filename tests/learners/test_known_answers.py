@@ -47,10 +47,10 @@ def test_every_metric_in_the_catalog(skewed, metric, route, size):
     assert data.reaches_optimum(data.predicted(route, metric, 120), metric)
 
 
-@pytest.mark.parametrize("size", [5e-4, 58, 1e6])
+@pytest.mark.parametrize(("size", "weight"), [(1e-3, 1), (1e-3, 1e-4), (58, 1), (1e6, 1)])
 @pytest.mark.parametrize("route", BOOSTERS[3:])
-def test_a_native_poisson_loss_at_any_size(skewed, route, size):
-    data = skewed(size, weighted=False)._replace(w=np.full(400, 0.011))  # small weights thin the leaves too
+def test_a_native_poisson_loss_at_any_size(skewed, route, size, weight):
+    data = skewed(size, weighted=False)._replace(w=np.full(400, weight))
     assert_allclose(data.predicted(route, "poisson"), data.optima("poisson"), rtol=0.03)
 
 

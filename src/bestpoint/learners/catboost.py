@@ -142,13 +142,10 @@ def train(
     if task.is_plain and (loss := _usable(task, params)) is not None:
         check = EvalMetric(task.metric, task.policy, _raw(loss, Scale()))
         params = _settle(params, {"loss_function": _builtin(loss), "eval_metric": check})
-        if isinstance(loss, Deviance):
-            if not {*PENALTY} & params.keys():
-                params[PENALTY[0]] = DEFAULT_PENALTY * min(task.typical_curvature(loss), 1)
-            if not has_start:  # CatBoost would start from a prediction of 1, and overflow on large targets
-                scale = Scale(offset=float(np.log(task.best_constant)))
-                sets = [_starting_at(scale.offset, rows, pool) for rows in _validation_sets(options)]
-                pool, options = _starting_at(scale.offset, pool, pool), options | {"eval_set": sets or None}
+        if isinstance(loss, Deviance) and not has_start:  # from its own start of 1, large targets overflow
+            scale = Scale(offset=float(np.log(task.best_constant)))
+            sets = [_starting_at(scale.offset, rows, pool) for rows in _validation_sets(options)]
+            pool, options = _starting_at(scale.offset, pool, pool), options | {"eval_set": sets or None}
     else:
         custom = Objective(task)
         if not has_start:

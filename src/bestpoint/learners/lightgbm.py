@@ -26,13 +26,6 @@ __all__ = ["Objective", "eval_metric", "objective", "train"]
 lightgbm = require("lightgbm")
 
 LEAF_SIZE = ("min_data_in_leaf", "min_data_per_leaf", "min_data", "min_samples_leaf", "min_child_samples")
-LEAF_CURVATURE = (
-    "min_sum_hessian_in_leaf",
-    "min_sum_hessian_per_leaf",
-    "min_sum_hessian",
-    "min_hessian",
-    "min_child_weight",
-)
 REPLACED = ("objective_type", "app", "application", "loss", "metrics", "metric_types")
 LINEAR = ("linear_tree", "linear_trees")
 MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
@@ -146,8 +139,7 @@ def train(
     filtered = (train_set.params or {}).get("feature_pre_filter", train_set.data is None)
     params = {"feature_pre_filter": filtered, **params}
     if task.is_plain and (loss := _usable(task, params)) is not None:
-        least = {LEAF_CURVATURE[0]: 1e-3 * min(task.typical_curvature(loss), 1)}  # the default, in this unit
-        params = _settle(params if params.keys() & LEAF_CURVATURE else least | params, _builtin(loss))
+        params = _settle(params, _builtin(loss))
     else:
         custom = Objective(task)
         has_start = options.get("init_model") is not None or train_set.init_score is not None

@@ -16,6 +16,7 @@ from bestpoint.metrics.functionals.tilted import IDENTITY
 LEAF_ROWS = 20  # the boosters' usual least size of a leaf
 SHORT = 1 / 3  # the share of a leaf below which light rows would stall, and not just share one
 WIDE = 30  # the mean over the first decile
+LEAST_CURVATURE = 1e-3  # of a row; below it the boosters' fixed limits stop a built-in loss from splitting
 ORDINARY = (1e-2, 1e9)  # spreads that the learners' fixed tolerances and float32 sums can bear
 
 
@@ -80,8 +81,10 @@ class Task:
     def total_weight(self) -> float:
         return len(self.y) if self.given_weights is None else float(self.given_weights.sum())
 
-    def typical_curvature(self, loss: Builtin) -> float:
-        """Of one row under a built-in loss on the labels and weights as they are."""
+    @property
+    def typical_curvature(self) -> float:
+        """Of one row under the built-in loss, on the labels and weights as they are."""
+        loss = self.builtin
         size = self.best_constant ** (2 - loss.power) if isinstance(loss, Deviance) else 1.0
         return float(size * self.total_weight / len(self.y))
 
@@ -130,7 +133,7 @@ class Task:
         if not isinstance(functional, Tilted) or functional.beta or self.link != IDENTITY:
             return False
         better = isinstance(self.builtin, Deviance) or (isinstance(self.builtin, Pinball) and self.w is None)
-        return better and unit_if_extreme(float(np.ptp(self.y))) == 1
+        return better and self.typical_curvature > LEAST_CURVATURE and unit_if_extreme(float(np.ptp(self.y))) == 1
 
     @property
     def _wants_log_link(self) -> bool:

@@ -154,7 +154,7 @@ def train(
     task, params = _task(metric, dtrain, zeros), dict(params)
     options["custom_metric"] = eval_metric(task.metric, zeros=zeros)
     if task.is_plain and (loss := _usable(task, params)) is not None:
-        size = min(task.typical_curvature(loss), 1)  # the default limits on a leaf count on a size of 1
+        size = min(task.typical_curvature, 1)  # the default limits on a leaf count on a size of 1
         limits = {"min_child_weight": size, "reg_lambda" if "reg_lambda" in params else "lambda": size}
         limits = {} if params.get("booster") == "gblinear" else limits
         return xgboost.train(_settle(limits | params, _builtin(loss)), dtrain, num_boost_round, **options)
