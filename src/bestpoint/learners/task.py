@@ -133,7 +133,11 @@ class Task:
         if not isinstance(functional, Tilted) or functional.beta or self.link != IDENTITY:
             return False
         better = isinstance(self.builtin, Deviance) or (isinstance(self.builtin, Pinball) and self.w is None)
-        return better and self.typical_curvature > LEAST_CURVATURE and unit_if_extreme(float(np.ptp(self.y))) == 1
+        return (
+            better
+            and self.typical_curvature > LEAST_CURVATURE
+            and unit_if_extreme(float(np.ptp(self.y))) == 1
+        )
 
     @property
     def _wants_log_link(self) -> bool:
