@@ -155,6 +155,12 @@ def test_ties_anywhere_against_the_law_written_out(spec):
     assert bp.optimum(bp.Quantiles(rows, DECILES), spec) == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.parametrize("level", 0.5 + np.array([-1e-16, 0, 2e-16]))
+def test_counts_that_tie_between_zero_and_one(level):
+    forecast = bp.Quantiles([0, 0, 0, 0, 0.5, 0.5, 0.5, 0.5, 40], DECILES, interpolation="linear")
+    assert bp.optimum(forecast, f"pinball({level})", integer=True) == 0
+
+
 def test_counts_that_leave_next_to_nothing_above_the_atoms():
     tops = np.linspace(3.1, 3.5, 200)
     rows = np.column_stack([np.tile([1, 1, 1, 2, 2, 2, 3, 3], (200, 1)), tops])

@@ -138,8 +138,10 @@ def _crossing(rising: Rising, start: Floats, width: Floats, room: Floats) -> Flo
         down = np.where(np.isinf(room), start - stride, (start - room) + room / (1 + stride / room))
         near[going], far[going] = far[going], np.where(side > 0, down, start + stride)[going]
         going, stride = going[np.sign(rising(far[going], going)) == side[going]], 4 * stride
+    # What stays positive all the way down to the edge is level there but for rounding.
+    side[going[(side[going] > 0) & np.isfinite(room[going])]] = 0
     found = np.where(side == 0, start, np.nan)
-    rows = np.flatnonzero(near != far)
+    rows = np.flatnonzero((near != far) & (side != 0))
     low, high, ones = np.minimum(near, far)[rows], np.maximum(near, far)[rows], np.ones(len(rows))
 
     def between(share: Floats, k: Ints | slice) -> Floats:
