@@ -14,7 +14,9 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+import bestpoint as bp
 from bestpoint.engines.frames import Computed, collect, count_labels, derive
+from bestpoint.errors import BestpointWarning, InputError
 from bestpoint.files.columns import read_columns
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.reading import read_table
@@ -195,3 +197,35 @@ def test_durations_are_counted_on_duckdb():
     found, counts = count_labels(nw.from_native(relation), ["g"])
     values = [found["g"].values[code] for code in found["g"].codes]
     assert dict(zip(values, counts.tolist(), strict=True)) == {timedelta(hours=36): 2, None: 1}
+
+
+def calibrator_for(*fitted):
+    frame = pl.DataFrame({"y": [2.0, 3.0], "p": 1.0, "g": list(fitted)})
+    return bp.calibrate("y", "p", "mse", method="scale", groups="g", data=frame)
+
+
+def test_a_calibrator_reports_new_labels_on_every_engine(engine):
+    calibrator = calibrator_for("South", "North")
+    frame = pl.DataFrame({"p": 1.0, "g": ["south", "south", "North"]})
+    with pytest.warns(BestpointWarning, match="in 2 of 3 rows.*'south' is not the fitted 'South'"):
+        found = engine.fetch(calibrator.transform(engine.load(frame)))
+    assert found["calibrated"].to_list() == pytest.approx([2.5, 2.5, 3])
+    with pytest.raises(InputError, match="8 is not the fitted '008'"):
+        calibrator_for("007", "008").transform(engine.load(pl.DataFrame({"p": 1.0, "g": [8]})))
+
+
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        (timedelta(1), timedelta(2)),
+        (b"a", b"b"),
+        (Decimal("8.00"), Decimal("0.20")),
+        (NOON, NOON + timedelta(1)),
+    ],
+)
+def test_a_saved_calibrator_knows_its_labels_on_duckdb(fitted, tmp_path):
+    calibrator_for(*fitted).save(tmp_path / "cal.json")
+    loaded = bp.load(tmp_path / "cal.json")
+    relation = CONNECTION.from_arrow(pl.DataFrame({"p": 1.0, "g": list(fitted)}).to_arrow())
+    for found in (loaded.transform(relation).project("calibrated"), relation.project(loaded.to_sql())):
+        assert found.pl().to_series().to_list() == pytest.approx([2, 3])

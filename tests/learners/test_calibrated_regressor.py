@@ -88,6 +88,58 @@ def test_rows_have_one_code_if_all_their_features_are_equal():
         assert codes[0] == codes[3] and len(set(codes)) == 3
 
 
+def test_several_estimators_are_blended():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    y = 50 + X.sum(axis=1) + 0.3 * rng.normal(size=2000)
+    halves = [make_pipeline(make_column_transformer(("passthrough", [k])), Ridge()) for k in (0, 1)]
+    both, *alone = (
+        bp.CalibratedRegressor(given, "rmse", features=False).fit(X[:1000], y[:1000])
+        for given in (halves, *halves)
+    )
+    errors = [bp.score(y[1000:], model.predict(X[1000:]), "rmse") for model in (both, *alone)]
+    assert errors[0] < 0.8 * min(errors[1:])
+    assert both.calibrator_.columns.preds == ("Ridge 1", "Ridge 2")
+    assert len(both.estimators_) == 2 and not hasattr(halves[0][-1], "coef_")
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_list_may_mix_trained_and_untrained_estimators(sales, routing):
+    trained, (X, y) = FrozenEstimator(on_log().fit(*sales(100))), sales(200, seed=1)
+    w = np.arange(1.0, 201)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        ridge = Ridge().set_fit_request(sample_weight=True) if routing else Ridge()
+        model = sklearn.clone(bp.CalibratedRegressor([trained, ridge])).fit(X, y, w)
+    assert model.estimators_[0] is trained
+    assert_allclose(model.estimators_[1].coef_, Ridge().fit(X, y, w).coef_)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+class LatestPeriod(DummyRegressor):
+    """Fails if it is asked about a forecast that was issued before its training rows were known."""
+
+    def fit(self, X, y):
+        self.latest_ = X["time"].max()
+        return super().fit(X, y)
+
+    def predict(self, X):
+        assert X["issued"].min() >= self.latest_
+        return super().predict(X)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_folds_know_only_what_was_known_at_issue(by_name):
+    rng = np.random.default_rng(0)
+    issued, lead = np.divmod(rng.permutation(180), 3)
+    X = pd.DataFrame({"issued": issued, "time": issued + lead + 1})
+    y = rng.lognormal(size=70)[X["time"]]
+    clocks = {name: name if by_name else X[name].to_numpy() for name in X}
+    model = bp.CalibratedRegressor(LatestPeriod(), features=False).fit(X, y, **clocks)
+    assert model.calibrator_.columns.issued and model.predict(X + 100).shape == (180,)
+    with pytest.raises(AssertionError):
+        bp.CalibratedRegressor(LatestPeriod()).fit(X, y, time="time")
+
+
 def test_an_ensemble_averages_the_folds(sales):
     X, y = sales(100)
     model = bp.CalibratedRegressor(Ridge(), cv=KFold(2), method="none", ensemble=True).fit(X, y)
@@ -188,6 +240,9 @@ def test_grid_search_picks_by_the_metric(sales):
         ({"max_bias": 3}, {}, "max_bias"),
         ({"features": ["size"]}, {}, "no column 'size'"),
         ({"cv": [(np.arange(20), np.arange(30))]}, {}, "trains on"),
+        ({"cv": 1}, {}, "2 or more"),
+        ({}, {"time": np.arange(3)}, "time has 3"),
+        ({}, {"time": np.zeros(30)}, "cannot be split"),
         ({}, {"groups": np.arange(30)}, "GroupKFold"),
         ({}, {"sample_weight": -np.ones(30)}, "negative"),
     ],

@@ -83,7 +83,8 @@ def _on_polars(frame: Any, kept: Names, computed: Mapping[str, Computed]) -> Any
     import polars as pl
 
     schema = frame.head(0).collect_schema()  # as in `schema_of`
-    columns = {name: pl.nth(position) for position, name in enumerate(schema)}  # some names read as patterns
+    aliases = {name: f"column{position}" for position, name in enumerate(schema)}  # some read as patterns
+    frame, columns = frame.rename(aliases), {name: pl.col(alias) for name, alias in aliases.items()}
 
     def expression(formula: Expr, function: Callable[[Any], Floats], names: list[str]) -> pl.Expr:
         if formula.op == "variable":
