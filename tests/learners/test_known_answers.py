@@ -55,11 +55,9 @@ def test_a_native_poisson_loss_at_any_size(skewed, route, size, weight):
 
 
 @pytest.mark.parametrize("metric", HIT_RATES)
-def test_a_hit_rate_moves_from_the_median_to_the_mode(groups, metric):
-    values = np.append(np.linspace(0.98, 1.02, 80), np.linspace(1.6, 9, 120))
-    data = groups(values, 1.2 * values)
-    predicted = data.predicted("lightgbm", metric)
-    assert bp.score(data.y, predicted.repeat(200), metric) <= 0.6  # the median misses over 0.85
+def test_a_hit_rate_moves_from_the_median_to_the_mode(metric):
+    data = booster_routes.Groups.peaked(30)
+    assert data.reaches_optimum(data.predicted("lightgbm", metric), metric)
 
 
 @pytest.mark.parametrize("unit", [1e-20, 1e20])

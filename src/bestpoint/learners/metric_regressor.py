@@ -140,7 +140,9 @@ class MetricRegressor(Wrapper):
         self.estimator_, self.scale_ = _train(estimator, trained, X, dict(params))
         self.calibrator_ = None
         if flat:  # no slope leads to a hit rate's optimum, so move there from the median
-            self.calibrator_ = calibrate(task.y, self.predict(X), task.metric, sample_weight=task.w)
+            self.calibrator_ = calibrate(
+                task.y, self.predict(X), task.metric, method="curve", sample_weight=task.w
+            )
         return self
 
 
