@@ -1,14 +1,19 @@
+import gc
 import os
+import signal
 import subprocess
 import sys
 import time
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import typer.core
 
 import bestpoint as bp
 from bestpoint.cli import printing
+from bestpoint.cli.app import main
 from bestpoint.cli.failures import reworded
 
 SALES = "item,actual,forecast\nりんご,10,12\nりんご,20,18\n"
@@ -95,3 +100,31 @@ def test_help_loads_no_heavy_library():
     heavy = "{'numpy', 'polars', 'scipy', 'matplotlib'}"
     code = f"import sys, bestpoint.cli.app as app; app.build(); print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits a file's size as POSIX does")
+@pytest.mark.parametrize(("source", "output"), [("csv", "xlsx"), ("xlsx", "xlsx"), ("csv", "parquet")])
+def test_a_full_disk_gives_one_message_and_keeps_the_old_file(run, source, output):
+    Path("in.csv").write_text("actual,forecast\n" + "".join(f"{k % 97},{k % 89}.{k}\n" for k in range(2000)))
+    run("calibrate in.csv -m mae --method none --save fix.json -o in.xlsx")
+    Path(f"out.{output}").write_text("old")
+    before = sorted(Path().iterdir())
+    limit = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (4000, 4000))"
+    code = f"{limit}; from bestpoint.cli.app import main; main()"
+    command = [sys.executable, "-Bc", code, "apply", "fix.json", f"in.{source}", "-o", f"out.{output}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    errors = [line for line in done.stderr.splitlines() if not line.startswith("Note: ")]
+    assert done.returncode == 2 and len(errors) == 1 and f"out.{output}" in errors[0], done.stderr
+    assert Path(f"out.{output}").read_text() == "old" and sorted(Path().iterdir()) == before
+
+
+def test_a_pattern_is_not_expanded_into_file_names_on_windows(run, monkeypatch, capsysbinary):
+    Path("draws.csv").write_text("draw1,draw2\n1,1\n")
+    monkeypatch.setattr(
+        sys, "argv", ["bestpoint", "optimum", "draws.csv", "-m", "mae", "--samples", "draw*", "--json"]
+    )
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(gc, "set_threshold", lambda *_: None)
+    with pytest.raises(SystemExit, match="0"):
+        main()

@@ -7,11 +7,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from bestpoint.files.headers import Wanted, count_wanted
+from bestpoint.files import roles
+from bestpoint.files.headers import Wanted, count_wanted, is_obvious
+from bestpoint.files.periods import is_serial
 from bestpoint.files.table import Page
 from bestpoint.inputs import calendar
 
 HEADER_ROWS = 3  # such as a year, a month and a figure
+FINE, QUARTERS, YEARS, NUMBERS = range(4)  # kinds of period, of which the first that occurs is read
 _EDGES = " _-./:()[]\n"
 _YEAR = r"(?:fy ?)?(?:19|20)[0-9]{2}(?:年度?)?|fy ?[0-9]{2}"
 _COUNTED = r"(?:w|wk|week|kw|cw|m|month|p|period|q|h)[-. ]?[0-9]{1,2}|第?[0-9]{1,2}週"
@@ -74,7 +77,9 @@ def find_across(page: Page, wanted: Sequence[Wanted], within: int) -> Across | N
 
 def _readings(page: Page, position: int) -> Iterator[Across]:
     headings = _period_headings(page.head, position)
-    if not headings:
+    if not headings or (
+        position and not any(map(any, page.head[position + 1 :]))
+    ):  # a last row heads nothing
         return
     first = min(headings)
     named = {
@@ -87,7 +92,8 @@ def _readings(page: Page, position: int) -> Iterator[Across]:
     if all(heading.named_in is None or heading.named_in.row < position for heading in headings.values()):
         bare = {column: replace(heading, figure=None, named_in=None) for column, heading in headings.items()}
         yield from (Across(position, bare, column) for column in reversed(range(1, first)))
-        yield Across(position, bare)
+        if not is_obvious(page.head[position][:first], roles.FIGURE):
+            yield Across(position, bare)
         yield Across(position, bare, 0)
 
 
@@ -108,7 +114,7 @@ def _period_headings(head: Sequence[Sequence[str]], position: int) -> dict[int, 
             found.setdefault(_coarseness(heading.period) or 0, {})[column] = heading
     for coarseness, headings in sorted(found.items()):
         periods = list(dict.fromkeys(heading.period for heading in headings.values()))
-        if coarseness < 2 or (len(periods) > 1 and _count_up(periods)):  # bare numbers may be a row of data
+        if coarseness < YEARS or _are_evenly_spaced(periods):  # bare numbers may be a row of data
             return headings
     return {}
 
@@ -155,19 +161,19 @@ def _split(text: str) -> tuple[str, str] | None:
     ]
     halves = [(text[:cut].strip(_EDGES), text[cut:].strip(_EDGES)) for cut in cuts]
     for figure, period in sorted([*halves, *(pair[::-1] for pair in halves)], key=lambda pair: -len(pair[1])):
-        if re.search(r"[^\W\d]", figure) and _coarseness(period) not in (None, 3):
+        if re.search(r"[^\W\d]", figure) and _coarseness(period) not in (None, NUMBERS):
             return figure, period
     return None
 
 
 @lru_cache(maxsize=4096)
 def _coarseness(text: str) -> int | None:
-    """0 for a day, week or month, 1 for a quarter or half, 2 for a year, 3 for a bare count, or else None."""
+    """The kind of period that a header names, or None. Days, weeks and months are `FINE`."""
     text = calendar.plain_text(text)
-    if re.fullmatch(r"[0-9]{1,2}", text):
-        return 3
+    if re.fullmatch(r"[0-9]{1,2}", text) or is_serial([text]):
+        return NUMBERS
     if re.fullmatch(_YEAR, text):
-        return 2
+        return YEARS
     is_period = (
         _is_date(text)
         or calendar.month_of(text)
@@ -176,7 +182,9 @@ def _coarseness(text: str) -> int | None:
         )
         or (re.search(r"(?<![0-9])20[0-9]{2}", text) and calendar.numbered_period(text, "week"))
     )
-    return int(bool(re.search(r"(?<![a-z])(?:[qh]|qtr)(?![a-z])|半期", text))) if is_period else None
+    if not is_period:
+        return None
+    return QUARTERS if re.search(r"(?<![a-z])(?:[qh]|qtr)(?![a-z])|半期", text) else FINE
 
 
 def _is_date(text: str) -> bool:
@@ -186,6 +194,9 @@ def _is_date(text: str) -> bool:
     return not is_amount and any(calendar.day_of(text, order) is not None for order in calendar.ORDERS)
 
 
-def _count_up(periods: Sequence[str]) -> bool:
-    numbers = [int(re.sub("[^0-9]", "", calendar.plain_text(period))) for period in periods]
-    return all(later - earlier in (1, -11) for earlier, later in pairwise(numbers))
+def _are_evenly_spaced(periods: Sequence[str]) -> bool:
+    numbers = [int(re.sub(r"\.0$|[^0-9]", "", calendar.plain_text(period))) for period in periods]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if is_serial(periods):
+        return len(periods) > 2 and (steps <= {28, 29, 30, 31} or steps == {7})
+    return bool(steps) and steps <= {1, -11}

@@ -11,9 +11,9 @@ from bestpoint.errors import InputError
 from bestpoint.files import roles
 from bestpoint.files.actuals import with_past_blanks, without_future_zeros
 from bestpoint.files.dataset import Dataset, Origin
-from bestpoint.files.headers import count_wanted, is_obvious
+from bestpoint.files.headers import count_wanted, is_obvious, plain_name
 from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN, source_of
-from bestpoint.files.joining import Place, Rows, count_repeats, look_up, stack
+from bestpoint.files.joining import Place, Rows, count_repeats, look_up, stack, without_redundant
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part, choose_parts
 from bestpoint.files.periods import as_dates, issue_times
@@ -168,6 +168,8 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     ]
     aliases = {name: pl.col(spellings[name]) for name in typed if name in spellings and name not in shown}
     public = frame.select(*shown, **aliases)
+    if parts[0].page.typed_by_hand:
+        notes += filter(None, (_near_twins(frame, name) for name in request.groups or series))
     unasked = {
         "pred": not asked.preds,
         "groups": not asked.groups,
@@ -227,8 +229,8 @@ def _obvious_labels(request: Request, names: Names) -> tuple[list[str], list[str
         *request.numbers_with_gaps,
     ]
     taken += [name for name in names.figures if not any(name in part.columns for part in names.parts)]
-    series = names.obvious(roles.SERIES, roles.PLACE, taken=taken)
-    lag = names.obvious(roles.LAG, taken=taken)
+    series = names.obvious(roles.SERIES, roles.PLACE, pred=request.preds[0], taken=taken)
+    lag = names.obvious(roles.LAG, pred=request.preds[0], taken=taken)
     if not series and names.parts[0].across:
         series = [name for name in names.parts[0].keys if name not in (*taken, *lag)][:1]
     return series, lag
@@ -281,9 +283,10 @@ def _join(
     rows = stack(continued)
     for numbers in others:
         other = _with_same_series_name(stack([pieces[number] for number in numbers]), rows)
-        rows = look_up(
-            rows, other, request.keys or [key for key in rows.keys if key in other.keys], place, notes
-        )
+        keys = [key for key in rows.keys if key in other.keys]
+        if any(reader.part.across and reader.part.across.figure_column is not None for reader in readers):
+            keys = without_redundant(replace(rows, keys=keys), other)
+        rows = look_up(rows, other, request.keys or keys, place, notes)
     return rows
 
 
@@ -308,6 +311,17 @@ def _usable_series(rows: Rows, series: Sequence[str], notes: list[str]) -> list[
                 f'"{name}" is mostly empty. If an empty cell means the label above, add --empty-labels above.'
             )
     return usable
+
+
+def _near_twins(frame: pl.LazyFrame, name: str) -> str | None:
+    """A note on labels that differ only as by a slip, such as "Cola" and "COLA"."""
+    firsts: dict[str, str] = {}
+    for label in frame.select(pl.col(name).drop_nulls().unique(maintain_order=True)).collect().to_series():
+        if (first := firsts.setdefault(plain_name(str(label)), label)) != label:
+            return (
+                f'"{name}" has both "{first}" and "{label}". They count as two, unless you spell them alike.'
+            )
+    return None
 
 
 def _with_issue_times(frame: pl.LazyFrame, lag: Sequence[str]) -> tuple[pl.LazyFrame, list[str]]:

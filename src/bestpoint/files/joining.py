@@ -92,10 +92,10 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
     for side, frame, unique in ((other, right, on), (rows, left, own_keys)):
         repeats = frame.filter(~pl.struct(unique).is_first_distinct())
         if len(repeats):
+            figure = side.figures[-1]
             raise InputError(
-                f'{counted(len(repeats), "value")} of "{side.figures[-1]}" repeat the {shared} '
-                f"of an earlier one, first "
-                f"on {place(repeats[source_of(side.figures[-1])][0])}. Keep one row for each, or add them up. "
+                f'"{figure}" repeats the {shared} of an earlier row in {counted(len(repeats), "row")}, '
+                f"first on {place(repeats[source_of(figure)][0])}. Keep one row for each. "
                 "If a label stands only on the first row of its group, add --empty-labels above."
             )
     unmatched = len(right.join(left, on=on, how="anti", nulls_equal=True))

@@ -9,7 +9,14 @@ import polars as pl
 
 from bestpoint.files import roles
 from bestpoint.files.across import Across, find_across
-from bestpoint.files.headers import Wanted, column_names, count_wanted, header_position
+from bestpoint.files.headers import (
+    Wanted,
+    column_names,
+    count_wanted,
+    header_position,
+    is_obvious,
+    plain_name,
+)
 from bestpoint.files.table import Page, Table
 
 PERIOD = "period"  # what the column of times is called where the periods run across
@@ -30,6 +37,14 @@ class Part:
         long = cls(page, header_position(page.name, page.head, [*wanted, *others]))
         header = page.head[long.position]
         count = count_wanted(header, wanted)
+        amounts = Wanted("", None, roles.AMOUNT).positions(header)
+        if (
+            not count
+            and len(amounts) == 1
+            and is_obvious(header, roles.TIME)
+            and count_wanted([_without_year(page.title)], wanted)
+        ):
+            return cls(page, long.position, amount=amounts[0])
         within = (long.position + 2 if count else len(page.head)) if page.typed_by_hand else 1
         if across := find_across(page, wanted, within):
             wide = cls(page, across.position, across)
@@ -38,9 +53,6 @@ class Part:
                 found == count and (not wide.is_named_by_title if count else len(across.headings) > 2)
             ):
                 return wide
-        amounts = Wanted("", None, roles.AMOUNT).positions(header)
-        if not count and len(amounts) == 1 and count_wanted([_without_year(page.title)], wanted):
-            return cls(page, long.position, amount=amounts[0])
         return long
 
     @property
@@ -67,14 +79,16 @@ class Part:
             return self.names
         if self.across.figure_column is None:
             return self.across.figures(self.page)
-        return self.table.column(self.figure_of_row.drop_nulls().unique(maintain_order=True)).to_list()
+        return self.figure_of_row.drop_nulls().unique(maintain_order=True).to_list()
 
-    @property
-    def figure_of_row(self) -> pl.Expr:
+    @cached_property
+    def figure_of_row(self) -> pl.Series:
+        """The figure column, with one spelling for names that differ only in case or spacing."""
         assert self.across and self.across.figure_column is not None
-        return (
-            pl.col(self.names[self.across.figure_column]).cast(pl.String).str.strip_chars().replace("", None)
-        )
+        names = self.table.column(pl.nth(self.across.figure_column).cast(pl.String))
+        distinct = names.drop_nulls().unique(maintain_order=True).to_list()
+        firsts = {plain_name(name): name.strip() or None for name in reversed(distinct)}
+        return names.replace(distinct, [firsts[plain_name(name)] for name in distinct])
 
     @cached_property
     def columns(self) -> list[str]:

@@ -15,6 +15,7 @@ from bestpoint.inputs import Floats, read_times
 from bestpoint.inputs.calendar import JAPANESE_FISCAL_START, month_of, plain_text
 
 MICROSECONDS_PER_DAY = 86_400e6
+SERIAL_OF_1970 = 25_569
 _YEAR = r"(?:fy ?)?(?P<year>(?:19|20)[0-9]{2}|(?<=fy)[0-9]{2})(?:\.0)?(?:年度?)?"
 _PART = r"(?P<part>[^-/ ]+?)(?:\.0)?"
 
@@ -27,7 +28,16 @@ def times_of(text: pl.Series, names: Sequence[str], options: ReadOptions) -> pl.
     if spelled is not None or len(known) < len(distinct):
         text = text.replace_strict(known, known if spelled is None else spelled, default=None)
     times = read_times(text, text.name, dates=options.dates)
+    if not times.is_date and times.reading == "numbers" and is_serial(known.to_list()):
+        return as_dates(times.values - SERIAL_OF_1970)
     return as_dates(times.values) if times.is_date else pl.Series(times.values, nan_to_null=True)
+
+
+def is_serial(texts: Sequence[str]) -> bool:
+    """Whether these are a spreadsheet's day numbers from about 2000 to 2050: dates that lost their format."""
+    return bool(texts) and all(
+        re.fullmatch(r"(?:3[6-9]|4[0-9]|5[0-4])[0-9]{3}(?:\.0)?", text) for text in texts
+    )
 
 
 def as_dates(days: Floats) -> pl.Series:

@@ -118,14 +118,15 @@ class Quantities:
         return [row[index] for row in self.table.sheet.rows] if self.table.sheet else []
 
     def _units_row(self, texts: dict[str, pl.Series]) -> list[int]:
-        """The row under the header, if it has a word such as "pcs" for each number column."""
+        """The row under the header, if it has words such as "pcs" in place of its numbers."""
         cells = pl.concat([text.head(1) for text in texts.values()]).str.strip_chars()
-        is_unit = (
-            (cells != "") & ~cells.str.contains(GAP) & ~cells.str.contains(r"(?i)^#\w|^[^(\[]*\d|^-?inf")
-        )
-        if len(cells) < len(texts) or not is_unit.fill_null(False).all():
+        cells = cells.filter(cells != "")
+        is_unit = ~cells.str.contains(GAP) & ~cells.str.contains(r"(?i)^#\w|^[^(\[]*\d|^-?inf")
+        has_number = any(values.head(1).count() for values in self.values.values())
+        if len(cells) < min(2, len(texts)) or has_number or not is_unit.all():
             return []
-        self.notes.append(f"Took {self.table.place(0)} for a row of units ({', '.join(cells)}), not data.")
+        units = ", ".join(cells.unique(maintain_order=True))
+        self.notes.append(f"Took {self.table.place(0)} for a row of units ({units}), not data.")
         return [0]
 
     def _totals(self, amounts: Sequence[str], within: Sequence[str]) -> list[int]:

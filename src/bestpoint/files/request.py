@@ -91,9 +91,10 @@ class Names:
             return found
         return list(dict.fromkeys(self.find(column, self.figures) for column in wanted))
 
-    def obvious(self, *patterns: Sequence[str], taken: Sequence[str | None]) -> list[str]:
-        """For each set of patterns, the first free column that it fits."""
-        free = [name for name in self.all if name not in taken]
+    def obvious(self, *patterns: Sequence[str], pred: str, taken: Sequence[str | None]) -> list[str]:
+        """For each set of patterns, the first free column that it fits beside the forecast `pred`."""
+        beside = next(shared.values() for shared in self._shared if pred in shared.values())
+        free = [name for name in beside if name not in taken]
         found = (Wanted("", None, each).positions(free) for each in patterns)
         return [free[positions[0]] for positions in found if positions]
 

@@ -26,6 +26,7 @@ def _number_patterns(word: str, short: str) -> tuple[str, ...]:
 ACTUAL = (*_number_patterns(_ACTUAL, _SHORT_ACTUAL), "y")
 PRED = (*_number_patterns(_PRED, _SHORT_PRED), f"{_AMOUNT}*(?:plan|計画){_AMOUNT}*")
 AMOUNT = (f"{_AMOUNT}+",)
+FIGURE = ("(?:key)?figures?|measures?|kennzahl(?:en)?|指標",)
 
 YEAR = ("(?:fiscal|calendar)?year|fy|(?:geschäfts)?jahr|gj|année|año|年度?|会計年度",)
 FISCAL_YEAR = ("fiscalyear|fy|geschäftsjahr|gj|(?:会計)?年度",)

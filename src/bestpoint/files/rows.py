@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from bestpoint.errors import InputError, RowError
+from bestpoint.files import roles
 from bestpoint.files.clocks import Clock, find_clocks
 from bestpoint.files.columns import Columns, read_columns
+from bestpoint.files.headers import is_obvious
 from bestpoint.files.hidden import NO_COLUMN, SPELLED, WHEN, cell_ids, locate, source_of
 from bestpoint.files.joining import Rows, look_up, without_redundant
 from bestpoint.files.options import ReadOptions
@@ -132,7 +134,7 @@ class PartReader:
 
         if across.figure_column is None:
             return stacked(figures, pl.lit(True))
-        figure_of_row = pl.lit(part.table.column(part.figure_of_row))
+        figure_of_row = pl.lit(part.figure_of_row)
         first, *others = (stacked([name], figure_of_row == self.own[name]) for name in figures)
         for other in others:
             shared = self.request.keys or without_redundant(first, other)
@@ -248,11 +250,14 @@ class PartReader:
 def _only_figures(part: Part, figures: Sequence[str], keys: Sequence[str]) -> Table:
     """The part's table with no numbers for other figures, and with an item's labels on all its rows."""
     assert part.across
-    table, is_wanted = part.table, part.figure_of_row.is_in(figures)
+    table, is_wanted = part.table, pl.lit(part.figure_of_row.is_in(figures))
     periods = [part.names[column] for column in part.across.headings]
     cells = table.cells.with_columns(pl.when(is_wanted).then(pl.col(name)) for name in periods)
     if keys and table.typed_by_hand:
-        is_labelled = pl.any_horizontal(pl.col(keys).str.contains(r"\S")).fill_null(False)
+        items = [key for key in keys if is_obvious([key], roles.SERIES)] or keys
+        is_labelled = pl.any_horizontal(pl.col(items).str.contains(r"\S")).fill_null(False)
         labelled_row = pl.when(is_labelled).then(pl.int_range(pl.len())).fill_null(strategy="forward")
-        cells = cells.with_columns(pl.col(keys).gather(labelled_row))
+        cells = cells.with_columns(
+            pl.col(key).replace("", None).fill_null(pl.col(key).gather(labelled_row)) for key in keys
+        )
     return replace(table, cells=cells.collect().lazy())

@@ -2,6 +2,8 @@
 
 import codecs
 import csv
+import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -107,7 +109,12 @@ def opened(path: str | Path) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
     else:
         with replacing(path) as draft, draft.open("wb") as file:
-            yield file
+            try:
+                yield file
+            except pl.exceptions.PolarsError as error:  # which is what Polars makes of a full disk
+                if code := re.search(r"os error ([0-9]+)", str(error)):
+                    raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+                raise
 
 
 def _csv_style(path: Path, table: Table) -> CsvStyle:

@@ -1,8 +1,12 @@
 """Write a table as a new workbook of values. Text stays text: none becomes a formula, a link or a number."""
 
 import datetime
+import io
 import math
+import tempfile
+import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import IO, Any
 
@@ -30,7 +34,7 @@ def write_xlsx(file: IO[bytes], table: Table, read: Frame) -> None:
         raise InputError(
             f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write .csv or .parquet."
         )
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with _new_workbook(file) as book:
         sheet = book.add_worksheet(table.sheet.name[:31] if table.sheet else None)
         formats = {kind: book.add_format({"num_format": code}) for kind, code in TIME_FORMATS.items()}
         sheet.set_column(0, len(table.header) - 1, 14)
@@ -51,6 +55,21 @@ def write_xlsx(file: IO[bytes], table: Table, read: Frame) -> None:
                     raise InputError(
                         f"A cell in row {row + 1} is too long for a sheet. Write .csv or .parquet."
                     )
+
+
+@contextmanager
+def _new_workbook(file: IO[bytes]) -> Iterator[Any]:
+    """XlsxWriter leaves its zip and its scratch files open if the disk fills, so neither touches `file`."""
+    content = io.BytesIO()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch})
+        yield book
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # closes the zip while `content` is open
+            raise error.args[0] from None
+    file.write(content.getbuffer())
 
 
 def _is_number(cell: Any) -> bool:

@@ -1,0 +1,145 @@
+"""Planners' sheets, with the right values from their README. tests/files has generated ones of each kind."""
+
+from pathlib import Path
+
+import openpyxl
+import polars as pl
+import pytest
+
+import bestpoint as bp
+from bestpoint.inputs import read_times
+
+
+@pytest.fixture
+def sheets(shared):
+    return shared / "cases" / "sheets"
+
+
+@pytest.fixture
+def on(run, sheets):
+    """Run a command in which a word that starts with @ is one of the sheets."""
+    return lambda command: run(*(sheets / word[1:] if word[0] == "@" else word for word in command.split()))
+
+
+def percents(result):
+    return [round(100 * record["value"], 1) for record in result.json]
+
+
+def assert_asks(result, *words):
+    assert result.code == 2 and all(word in result.err for word in words), result.err
+
+
+@pytest.mark.parametrize(
+    ("files", "wape", "rows"),
+    [
+        ("@ibp_keyfigure.xlsx", 0.2954, 480),
+        ("@months_across_actual_forecast_pairs.xlsx", 0.2954, 480),
+        ("@months_across_named.xlsx", 0.3144, 120),
+        ("@two_sheets.xlsx", 0.2954, 480),
+        ("@actuals.csv @forecasts.csv", 0.2954, 480),
+        ("@sheet_per_year.xlsx", 0.2954, 480),
+        ("@formatted.xlsx --totals skip", 0.2954, 480),
+        ("@future_actual_zero_sumifs.xlsx --trailing-zeros future", 0.2954, 480),
+        ("@german_headers.csv", 149.5 / 2150, 2),
+        ("@german_zwischensumme.csv --totals skip", 1 / 3, 4),
+        ("@sap_bw_result_rows.csv --totals skip", 1 / 3, 4),
+        ("@pivot_subtotal_on_top.csv --totals skip", 1 / 3, 4),
+        ("@pivot_subtotal_on_top_2col.csv --totals skip", 2 / 7, 4),
+        ("@units_vs_revenue.csv --actual Shipped_Qty", 0.1, 2),
+        ("@blank_actual_means_no_sales.csv --blank-actuals zero", 0.2, 6),
+    ],
+)
+def test_the_right_score(on, files, wape, rows):
+    (record,) = on(f"score {files} -m wape --json").json
+    assert (record["value"], record["rows"]) == (pytest.approx(wape, abs=5e-5), rows)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("calibrate @future_actual_zero_sumifs.xlsx --by item --time date", "--trailing-zeros"),
+        ("score @german_zwischensumme.csv", "--totals"),
+        ("score @sap_bw_result_rows.csv", "--totals"),
+        ("score @pivot_subtotal_on_top.csv", "--totals"),
+        ("score @pivot_subtotal_on_top_2col.csv", "--totals"),
+        ("calibrate @sales_forecast_picked.csv", "--pred Statistical Sales Consensus"),
+        ("score @units_vs_revenue.csv", "--actual Shipped"),
+        ("score @blank_actual_means_no_sales.csv", "--blank-actuals zero unknown"),
+    ],
+)
+def test_two_readings_are_asked_about(on, command, words):
+    assert_asks(on(f"{command} -m wape"), *words.split())
+
+
+def test_versions_and_lags(on):
+    assert percents(on("score @versions.xlsx -m wape --json")) == [29.5, 36.1, 31.7]
+    assert percents(on("score @lags_long.xlsx -m wape --by lag --json")) == [30.0, 30.7, 31.7]
+    assert percents(on("score @sales_forecast_picked.csv -m wape --json")) == [10, 50, 10]
+    assert percents(on("score @versions_uneven_rows.csv -m wape --pred Stat --pred Sales --json")) == [10, 20]
+    for file in ("@versions.xlsx", "@lags_long.xlsx"):
+        assert all(words in on(f"score {file} -m wape").out for words in ("31.7%", "naive", "Value added"))
+
+
+def test_zeros_for_the_future_equal_blanks(on):
+    options = "-m wape --by item --time date -o"
+    on(f"calibrate @future_actual_zero_sumifs.xlsx --trailing-zeros future {options} zero.csv")
+    on(f"calibrate @future_actual_blank.xlsx {options} blank.csv")
+    assert pl.read_csv("zero.csv")["calibrated"].equals(pl.read_csv("blank.csv")["calibrated"])
+
+
+def test_a_formatted_workbook_is_kept(on, sheets):
+    assert on("calibrate @formatted.xlsx -m mape --totals skip -o out.xlsx").code == 0
+    before, after = (openpyxl.load_workbook(path) for path in (sheets / "formatted.xlsx", "out.xlsx"))
+    assert before.sheetnames == after.sheetnames
+    for sheet in before:
+        twin = after[sheet.title]
+        assert sheet.merged_cells == twin.merged_cells
+        for cell in (cell for row in sheet for cell in row):
+            assert (cell.value, cell._style) == (twin[cell.coordinate].value, twin[cell.coordinate]._style)
+    assert (after["Plan"]["G4"].value, after["Plan"]["G5"]._style) == (
+        "calibrated",
+        after["Plan"]["E5"]._style,
+    )
+
+
+@pytest.mark.xfail(reason="calibrators do not yet check their labels")
+def test_codes_that_lost_their_zeros_are_not_taken_for_new_items(on):
+    on("calibrate @history_sap_zero_padded.csv -m mape --method scale --by item --save fix.json")
+    assert_asks(on("apply fix.json @next_month_excel_dropped_zeros.xlsx"), "1402", "00001402")
+
+
+def test_encodings(on, sheets):
+    on("calibrate @encoding_history_cp932.csv -m mape --method scale --by item --save fix.json")
+    assert_asks(on("apply fix.json @encoding_next_month_cp932.csv"), "--encoding cp932")
+    own = on("apply fix.json @encoding_next_month_cp932.csv --encoding cp932 --json").json["calibrated"]
+    assert own[0] == pytest.approx(bp.load("fix.json").predict([3000], groups=["茶"])[0]) != own[1]
+
+    on("calibrate @encoding_hankaku_40_items.csv -m mape --method scale -o out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").active["A2"].value == "ｺｰﾗ 280ml"
+
+
+def test_a_no_break_space_makes_no_second_item(on, sheets):
+    items = pl.read_csv(sheets / "nbsp_splits_item.csv")["item"]
+    assert len(on("score @nbsp_splits_item.csv -m wape --by item --json").json) == items.n_unique() - 1
+
+
+@pytest.mark.parametrize(
+    ("file", "time", "right"),
+    [
+        ("japan_fiscal_year_month.xlsx", ["年度", "月"], "年月"),
+        ("sap_month_as_number.xlsx", "mmyyyy", "text"),
+        ("sap_month_as_number.xlsx", "number", "text"),
+    ],
+)
+def test_fiscal_and_month_first_periods(sheets, file, time, right):
+    found, expected = (bp.read(sheets / file, time=names) for names in (time, right))
+    assert (
+        read_times(found.frame[found.time]).values.tolist()
+        == read_times(expected.frame[right]).values.tolist()
+    )
+
+
+def test_a_bare_percentage_gets_advice_that_works(run):
+    Path("in.csv").write_text("actual,forecast\n10,20\n")
+    assert_asks(run("calibrate in.csv -m mape --max-bias 3"), "3%")
+    assert "300%" not in run("calibrate in.csv -m mape --max-bias 3").err
