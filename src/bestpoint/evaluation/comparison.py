@@ -17,6 +17,7 @@ from bestpoint.evaluation.report import Report, frame
 from bestpoint.evaluation.scores import own_and_usual_metrics, row_losses, score, scores_by_label
 from bestpoint.evaluation.significance import DifferenceTest
 from bestpoint.evaluation.words import comparison as words
+from bestpoint.evaluation.words.first_page import FirstPage
 from bestpoint.evaluation.words.layout import Section
 from bestpoint.inputs import Floats, Ints, Policy
 from bestpoint.inputs.columns import are_unnamed
@@ -228,7 +229,8 @@ class Comparison(Report):
         ]
 
     def _sections(self) -> list[Section]:
-        return self.details()
+        return self.details() + FirstPage(self.observations, self.blend.calibration, "en").blend()
 
     def _contents(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("verdict", "ranking", "scores", "tests", "by_metric")}
+        names, blend = ("verdict", "ranking", "scores", "tests", "by_metric"), self.blend.calibrator
+        return {name: getattr(self, name) for name in names} | {"blend": blend and blend.summary.to_dict()}

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
 ROOM = 3  # intervals are cut off at this multiple of the largest bias
+WILD = 2.0  # a few biases past 200% are cut off too, since they would flatten all the others
 
 
 def plot_bias(report: Diagnosis, by: str = "size", *, ax: "Axes | None" = None) -> "Axes":
-    """Bias with 95% intervals. An arrowhead marks an interval that goes on past the edge.
+    """Bias with 95% intervals. An arrowhead marks a bias or an interval that goes on past the edge.
 
     Parameters
     ----------
@@ -68,8 +69,11 @@ def _draw_bias(
 
     ax, places = axes(ax), np.arange(len(table))
     series = {"total_bias": "bias", "bias": f"over best for {shortened(report.metric.label, 16)}"}
-    values = table.select(list(series)).to_numpy()
-    limit = ROOM * np.abs(values[np.isfinite(values)]).max(initial=0) or 1
+    sizes = abs(table.select(list(series)).to_numpy())
+    sizes = np.append(sizes[np.isfinite(sizes)], 0)
+    limit = ROOM * sizes.max() or 1
+    if report.is_relative:
+        limit = min(limit, max(WILD, ROOM * np.quantile(sizes, 0.75)))
 
     def plot(at: Floats, biases: Floats, style: str, colour: str) -> Any:
         points = (at, biases) if across else (biases, at)
@@ -82,9 +86,14 @@ def _draw_bias(
         (ax.vlines if across else ax.hlines)(
             at, low.clip(-limit, limit), high.clip(-limit, limit), color=colour
         )
-        entries.append((plot(at, value, "os"[position] + "-" * across, colour), words))
+        entries.append(
+            (
+                plot(at, np.where(abs(value) > limit, np.nan, value), "os"[position] + "-" * across, colour),
+                words,
+            )
+        )
         for side, end, arrowhead in zip(
-            (-1, 1), (low, np.fmax(high, value)), "v^" if across else "<>", strict=True
+            (-1, 1), (np.fmin(low, value), np.fmax(high, value)), "v^" if across else "<>", strict=True
         ):
             if (is_cut := side * end > limit).any():
                 plot(at[is_cut], np.full(is_cut.sum(), side * limit), arrowhead, colour)
@@ -96,7 +105,7 @@ def _draw_bias(
         literal(ax.get_yticklabels())
         ax.set_ylim(len(table) - 0.5, -0.5)
     axis = ax.yaxis if across else ax.xaxis
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6 if across else 4, steps=[1, 2, 5, 10]))
     if report.is_relative:
         axis.set_major_formatter(FuncFormatter(lambda value, _: signed(value, True).replace(".0%", "%")))
     titles = (name, "plus is too high")

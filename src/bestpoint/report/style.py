@@ -116,7 +116,12 @@ def set_log_scale(ax: "Axes", side: str, values: Floats) -> None:
     else:
         edge = 10 ** np.ceil(np.log10(np.quantile(positive, 0.02)))
         getattr(ax, f"set_{side}scale")("symlog", linthresh=edge, linscale=0.5)
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:,.7g}" if abs(value) < 1e7 else f"{value:g}")
-    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _short_number(value)))
     axis.set_minor_formatter(NullFormatter())
+
+
+def _short_number(value: float) -> str:
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e10:
+            return f"{value / size:,g}{suffix}"
+    return f"{value:,.7g}" if abs(value) < 1e4 else f"{value:g}"

@@ -14,7 +14,7 @@ from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_a
 from bestpoint.evaluation.words.translations import phrases_in
 from bestpoint.evaluation.worst import LISTED
 from bestpoint.observations import Observations
-from bestpoint.wording import percent
+from bestpoint.wording import number, percent
 
 if TYPE_CHECKING:
     from polars import DataFrame, Series
@@ -68,7 +68,7 @@ class FirstPage:
             self._points, self._gains(best - summary.after, average - summary.after)
         )
         words = self._say(
-            "rivals", average=self._score(average), over_best=over_best, over_average=over_average
+            "rivals", after=self._score(summary.after), over_best=over_best, over_average=over_average
         )
         weights = dict(sorted(summary.weights.items(), key=lambda pair: -pair[1]))
         body = [[name, f"{weight:.0%}"] for name, weight in weights.items()]
@@ -115,12 +115,17 @@ class FirstPage:
             return []
         whole, *lags = table.partition_by("lag", maintain_order=True)
         unit = self._say("in points") * self._metric.percent
-        steps = {"over naive": "added_to_naive"} | (
-            {"over previous": "added_to_previous"} if len(whole) > 2 else {}
-        )
+        steps = {self._say("over naive"): whole["added_to_naive"]}
+        if len(whole) > 2:
+            # A blend comes from all the versions, so it is not set against the last of them.
+            count = len(self._rows.predictions)
+            shown_steps = whole["added_to_previous"].head(count + 1 if count > 1 else len(whole))
+            steps[self._say("over previous")] = shown_steps.extend_constant(
+                None, len(whole) - len(shown_steps)
+            )
         parts: list[str | Grid] = [
             self._say("value added", naive=self._score(whole["value"][0]), unit=unit),
-            self._gains_of_versions({self._say(key): whole[column] for key, column in steps.items()}),
+            self._gains_of_versions(steps),
         ]
         if len(lags) > 1:
             shown = np.unique(np.linspace(0, len(lags) - 1, LAGS_SHOWN).round().astype(int))
@@ -142,11 +147,16 @@ class FirstPage:
         ]
         names = [*self._rows.groups, *[self._say("period")] * bool(self._rows.time)]
         body = [
-            [*map(self._label, labels), *amounts(np.array([[y, p]]))[0], self._share(share)]
+            [*map(self._label, labels), _amount(y), _amount(p), self._share(share)]
             for _, y, p, share, *labels in table.head(WORST_SHOWN).iter_rows()
         ]
         grid = Grid([*names, *map(self._say, ("actual", "forecast", "share"))], body, len(names))
-        return [Section(self._say("worst title"), [self._join(*sentences), grid])]
+        return [
+            Section(
+                self._say("worst title"),
+                [self._join(*sentences, self._say("repeats") * bool(self._rows.issued)), grid],
+            )
+        ]
 
     def _gains_of_versions(self, columns: "Mapping[str, Series]") -> Grid:
         """Each column has the naive forecast first, then the versions, then any calibrated forecast."""
@@ -210,7 +220,9 @@ class FirstPage:
         return ABSENT if score is None else scored(self._metric, score)
 
     def _share(self, share: float) -> str:
-        return self._say("tiny share") if 0 < share < 0.001 else percent(share)
+        if 0 < share < 0.001:
+            return self._say("tiny share") if share < 0.0001 else f"{share:.2%}"
+        return percent(share)
 
     def _label(self, text: str | None) -> str:
         return self._say("blank") if text is None else text
@@ -220,3 +232,7 @@ class FirstPage:
 
     def _join(self, *sentences: str) -> str:
         return self._space.join(filter(None, sentences))
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e12 else number(value)

@@ -1,6 +1,7 @@
 """A report as titled sections of text and tables, set for a terminal or as HTML."""
 
 import math
+import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
@@ -80,7 +81,7 @@ def as_html(section: Section, picture: str = "") -> str:
 def _table(grid: Grid) -> str:
     def row(cells: Sequence[str], tag: str, bar: str = "") -> str:
         sides = ["left"] * grid.names + ["right"] * (len(cells) - grid.names)
-        contents = [*map(_text, cells[:-1]), _text(cells[-1]) + bar]
+        contents = [*map(_cell, cells[:-1]), _cell(cells[-1]) + bar]
         set_cells = (
             f'<{tag} style="text-align:{side}">{content}</{tag}>'
             for content, side in zip(contents, sides, strict=True)
@@ -100,6 +101,11 @@ def _bars(lengths: Sequence[float]) -> list[str]:
     longest = max(map(abs, filter(math.isfinite, lengths)), default=0) or 1
     kinds = [("gain" if length > 0 else "loss", min(abs(length) / longest, 1)) for length in lengths]
     return [f'<span class="{kind}" style="width:{width:.0%}"></span>' for kind, width in kinds]
+
+
+def _cell(text: str) -> str:
+    """A browser would break a date at its hyphens."""
+    return re.sub(r"\d+(-\d+)+", r'<span class="whole">\g<0></span>', _text(text))
 
 
 def _text(text: str) -> str:

@@ -78,9 +78,9 @@ _PHRASES = {
     "level": ("level", "集計単位"),
     "blend title": ("The blend", "予測の組み合わせ"),
     "rivals": (
-        "On the same rows, the plain average of the forecasts scores {average}. The result is {over_average} "
-        "better than that, and {over_best} better than the best single forecast, chosen without hindsight.",
-        "同じ行で測ると、予測の単純平均の{metric}は{average}です。補正後は、単純平均より{over_average}、"
+        "The calibrated blend scores {after}. That is {over_average} better than the plain average of the "
+        "forecasts, and {over_best} better than the best single one, chosen without hindsight.",
+        "組み合わせて補正した結果は{after}です。予測の単純平均より{over_average}、"
         "各時点で選んだ単独で最も良い予測より{over_best}改善します。",
     ),
     "weight": ("weight", "重み"),
@@ -105,11 +105,11 @@ _PHRASES = {
     "items title": ("The items that gain and lose most", "改善・悪化が大きい項目"),
     "items": (
         "Calibration helps {better} of the {count} items, and hurts {worse}. "
-        "The last column is the share of the whole error that the item saves, or adds if negative.",
+        "The table has each one's {metric}, and the share of the whole error that it saves.",
         "{count}項目のうち、{better}項目が改善し、{worse}項目が悪化します。"
-        "右端の列は、その項目が誤差全体を何%減らすかを示します（マイナスは増加）。",
+        "表は、各項目の{metric}と、誤差全体を何%減らすかを示します（マイナスは増加）。",
     ),
-    "before": ("{metric} before", "補正前 {metric}"),
+    "before": ("before", "補正前"),
     "after": ("after", "補正後"),
     "saves": ("error saved", "誤差の削減"),
     "blank": ("(missing)", "（空欄）"),
@@ -136,8 +136,12 @@ _PHRASES = {
     ),
     "worst rows": ("The worst {count} rows own {share}.", "上位{count}行では{share}です。"),
     "worst part": ("The worst {part} of the rows own {share}.", "上位{part}の行では{share}です。"),
-    "share": ("share of error", "誤差の割合"),
-    "tiny share": ("under 0.1%", "0.1%未満"),
+    "repeats": (
+        "An actual that was forecast several times can appear more than once.",
+        "同じ実績に複数の予測がある場合は、別の行として数えます。",
+    ),
+    "share": ("share", "割合"),
+    "tiny share": ("under 0.01%", "0.01%未満"),
     "details title": ("For the statistician", "統計の詳細（英語）"),
 }
 
