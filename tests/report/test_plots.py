@@ -88,6 +88,14 @@ def test_an_interval_that_is_cut_off_ends_in_an_arrowhead(ax):
         assert (abs(bias), round(place)) == pytest.approx((0.3, 1))
 
 
+def test_one_wild_bias_does_not_flatten_the_others(ax):
+    groups = np.arange(100) % 10
+    y = np.linspace(99, 101, 100)
+    plot_bias(bp.diagnose(y, np.where(groups == 9, 9000, 110), "mse", groups=groups), "group", ax=ax)
+    assert ax.get_xlim()[1] < 3
+    assert [round(line.get_ydata()[0]) for line in ax.lines if line.get_marker() == ">"] == [9, 9]
+
+
 def test_periods_show_the_totals(ax):
     plot_periods(bp.diagnose([1, 2, 4, 8], [2, 3, 3, 5], "mae", time=[2026, 2025, 2026, 2025]), ax=ax)
     assert [list(line.get_ydata()) for line in ax.lines[:2]] == [[10, 5], [8, 5]]

@@ -69,8 +69,8 @@ def _draw_bias(
 
     ax, places = axes(ax), np.arange(len(table))
     series = {"total_bias": "bias", "bias": f"over best for {shortened(report.metric.label, 16)}"}
-    sizes = abs(table.select(list(series)).to_numpy())
-    sizes = np.append(sizes[np.isfinite(sizes)], 0)
+    values = table.select(list(series)).to_numpy()
+    sizes = np.append(abs(values[np.isfinite(values)]), 0)
     limit = ROOM * sizes.max() or 1
     if report.is_relative:
         limit = min(limit, max(WILD, ROOM * np.quantile(sizes, 0.75)))
