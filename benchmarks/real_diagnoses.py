@@ -11,10 +11,13 @@ from bestpoint.report import plot_murphy, plot_optimal_curves
 from bestpoint.saving import replacing
 
 PAGE = Path(__file__).parents[1] / "docs" / "real-diagnoses.md"
+LEFT_OUT = ("Totals", "What calibration", "Bias by size", "Bias by series", "Bias over time", "Tuned for")
 
 
 def block(report):
-    return f"```text\n{report}\n```"
+    """The printed report, without its longest tables."""
+    sections = [text for text in str(report).split("\n\n") if not text.startswith(LEFT_OUT)]
+    return "```text\n" + "\n\n".join(sections) + "\n```"
 
 
 def theta(folder):
@@ -24,10 +27,13 @@ def theta(folder):
 
 
 def inflation(folder):
-    """Two surveys' forecasts of US inflation. The test lets errors be correlated within a year."""
+    """Two surveys' forecasts of US inflation, each made four quarters ahead."""
     rows = pl.read_parquet(folder / "forecasts" / "spf_inflation.parquet")
     wide = rows.pivot("method", index=["quarter", "y"], values="forecast")
-    return bp.compare("y", ["spf", "michigan"], "mse", time="quarter", horizon=4, data=wide)
+    wide = wide.with_columns(step=pl.col("quarter").rank("dense").cast(int)).with_columns(
+        made=pl.col("step") - 4
+    )
+    return bp.compare("y", ["spf", "michigan"], "mse", time="step", issued="made", horizon=4, data=wide)
 
 
 def main():

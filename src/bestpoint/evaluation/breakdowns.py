@@ -11,7 +11,7 @@ from bestpoint.evaluation.slices import by_period, group_columns
 from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
-from bestpoint.observations import Observations
+from bestpoint.observations import Observations, sum_by
 from bestpoint.scoring import value_added
 from bestpoint.validation import Validation
 
@@ -56,7 +56,7 @@ def item_columns(rows: Observations, calibration: CalibratedRows) -> dict[str, A
     series, weights = rows.series, rows.w * calibration.is_tested
 
     def sums(values: Floats | float) -> Floats:
-        return np.bincount(series, np.where(calibration.is_tested, values * weights, 0))  # type: ignore[return-value]
+        return sum_by(series, np.where(calibration.is_tested, values * weights, 0))
 
     weight, before, after = (
         sums(1),

@@ -13,7 +13,7 @@ from bestpoint.formula import Program
 from bestpoint.inputs import Floats, Mask
 from bestpoint.metrics import Metric, Sample
 from bestpoint.metrics.functionals import Quantile
-from bestpoint.observations import Observations
+from bestpoint.observations import Observations, sum_by
 from bestpoint.validation import Uncertainty, Validation
 
 ROWS_ALWAYS_KEPT = 500  # in each slice
@@ -105,7 +105,7 @@ class Corrections:
         return costs and np.sqrt(Program(costs[0] / costs[1])(**self._rows.parameters))
 
     def _sums(self, values: Floats | Mask | float) -> Floats:
-        return np.bincount(self._codes, self._rows.w * values, self._count)  # type: ignore[return-value]
+        return sum_by(self._codes, self._rows.w * values, self._count)
 
 
 class Curves:

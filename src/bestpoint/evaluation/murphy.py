@@ -14,7 +14,7 @@ from bestpoint.formula import Program
 from bestpoint.inputs import Floats, Ints, floats
 from bestpoint.inputs.types import Values
 from bestpoint.metrics.functionals import Expectile, Huber, Mean, Quantile, RatioBalance, Root, Tilted
-from bestpoint.observations import Observations, sample_indices
+from bestpoint.observations import Observations, sample_indices, sum_by
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 THRESHOLDS = 500
@@ -102,7 +102,7 @@ def _curve(rows: Observations, predictions: Floats, identify: Program, threshold
             places = np.arange(spans.sum()) + (firsts + spans - spans.cumsum()).repeat(spans)
             columns = {name: x[block][crossed].repeat(spans) for name, x in rows.parameters.items()}
             scores = identify(y=y.repeat(spans), c=thresholds[places], **columns) * signed.repeat(spans)
-            return np.bincount(places, scores, len(thresholds))  # type: ignore[return-value]
+            return sum_by(places, scores, len(thresholds))
         farthest = thresholds[np.where(p > y, lasts, firsts)]
         heights = signed * identify(y=y, c=farthest)
         if isinstance(functional, Quantile):

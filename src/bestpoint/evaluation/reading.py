@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from bestpoint.calibration.arguments import accepting_zeros
-from bestpoint.engines import as_lazy, column_names
+from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
 from bestpoint.inputs.screening import ZERO_ACTUAL
 from bestpoint.metrics import Metric
 from bestpoint.observations import Observations, Request, read_observations
+from bestpoint.scoring.history import in_memory
 
 MOST_ROWS = 50_000_000
 
@@ -38,18 +39,22 @@ def _own_copy(rows: Observations) -> Observations:
 
 def _collect(metric: Metric, request: Request) -> Any:
     """The columns of a lazy frame that the request names. Any other `data` is returned as it is."""
-    if (lazy := as_lazy(request.data)) is None:
-        return request.data
-    import narwhals.stable.v2 as nw
+    if (lazy := as_lazy(request.data)) is not None:
+        import narwhals.stable.v2 as nw
 
-    from bestpoint.engines.frames import collect
+        from bestpoint.engines.frames import collect
 
-    arguments = ("y_true", "y_pred", "sample_weight", "groups", "time", "issued")
-    named = [metric.columns, *(getattr(request, argument) for argument in arguments)]
-    names = dict.fromkeys(name for given in named for name in column_names(lazy, given))
-    if (count := collect(lazy.select(nw.len())).item()) > MOST_ROWS:
-        raise InputError(
-            f"A diagnosis holds its rows in memory, and {count:,} are past the limit of {MOST_ROWS:,}. "
-            "Give it a sample of the rows."
-        )
-    return collect(lazy.select(*names)).to_native()
+        if (count := collect(lazy.select(nw.len())).item()) > MOST_ROWS:
+            raise InputError(
+                f"A diagnosis holds its rows in memory, and {count:,} are past the limit of {MOST_ROWS:,}. "
+                "Give it a sample of the rows."
+            )
+    named = (
+        request.y_true,
+        request.y_pred,
+        request.sample_weight,
+        request.groups,
+        request.time,
+        request.issued,
+    )
+    return in_memory(request.data, [*named, metric.columns])

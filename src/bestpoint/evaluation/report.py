@@ -61,11 +61,38 @@ class Report(ABC):
 
     @abstractmethod
     def first_page(self, lang: str = "en") -> list[Section]:
-        """The sections that need no statistics to read, in the language `lang`."""
+        """The sections that need no statistics to read, which a page opens with.
+
+        Parameters
+        ----------
+        lang : {"en", "ja"}
+
+        Returns
+        -------
+        list of Section
+            Each has a `title`, and `parts` that are sentences or tables of text.
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> bp.diagnose([1, 2], [1, 4], "mae").first_page("ja")[-1].title
+        '誤差の大きい行'
+        """
 
     @abstractmethod
     def details(self) -> list[Section]:
-        """The statistician's sections."""
+        """The statistician's sections, in English.
+
+        Returns
+        -------
+        list of Section
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> bp.diagnose([1, 2], [1, 4], "mae").details()[1].title
+        'What the model predicts'
+        """
 
     @property
     def _models(self) -> Observations:

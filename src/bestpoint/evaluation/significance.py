@@ -6,6 +6,7 @@ import numpy as np
 
 from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
+from bestpoint.observations import sum_by
 from bestpoint.validation import Validation
 
 
@@ -35,10 +36,8 @@ class DifferenceTest:
         from scipy.special import stdtr
 
         deviations = (first - second - size) * self._weights
-        series = deviations if self._periods is None else np.bincount(self._periods, deviations)
-        statistic = float(
-            size * self._weights.sum() / _error_of_sum(np.asarray(series, float), self._horizon)
-        )
+        series = deviations if self._periods is None else sum_by(self._periods, deviations)
+        statistic = float(size * self._weights.sum() / _error_of_sum(series, self._horizon))
         return statistic, float(2 * stdtr(len(series) - 1, -abs(statistic)))
 
 

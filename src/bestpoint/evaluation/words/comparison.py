@@ -11,7 +11,15 @@ from bestpoint.evaluation.estimates import CONFIDENCE
 from bestpoint.evaluation.scores import own_and_usual_metrics
 from bestpoint.evaluation.words.details import decomposition_note
 from bestpoint.evaluation.words.layout import Grid, Section
-from bestpoint.evaluation.words.phrases import ABSENT, UNSEEN, level, listed, score_grid, scored, scored_apart
+from bestpoint.evaluation.words.phrases import (
+    ABSENT,
+    UNSEEN,
+    in_words,
+    level,
+    score_grid,
+    scored,
+    scored_apart,
+)
 from bestpoint.metrics import Metric
 from bestpoint.observations import Observations
 from bestpoint.wording import counted, percent
@@ -87,7 +95,7 @@ def other_metrics(rows: Observations, table: "DataFrame", below: float | MetricE
         values = table[metric.label].to_numpy()
         if np.isfinite(values).any() and np.count_nonzero(values == np.nanmin(values)) == 1:
             winners.setdefault(table["model"][int(np.nanargmin(values))], []).append(metric.label)
-    words = "; ".join(f"{name} is best on {listed(labels)}" for name, labels in winners.items())
+    words = "; ".join(f"{name} is best on {in_words(labels)}" for name, labels in winners.items())
     curves = str(below) if isinstance(below, MetricError) else _dominance(rows.metric, table, below)
     parts: list[str | Grid] = [curves, score_grid(table, "model", metrics), words and f"{words}."]
     return Section("Does the ranking depend on the metric?", parts, "murphy")

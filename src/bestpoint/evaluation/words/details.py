@@ -15,8 +15,8 @@ from bestpoint.evaluation.words.layout import Grid, Section
 from bestpoint.evaluation.words.phrases import (
     UNDEFINED,
     UNSEEN,
+    in_words,
     level,
-    listed,
     score_grid,
     scored,
     signed,
@@ -45,14 +45,14 @@ def calibration(fit: CalibratedRows) -> list[Section]:
 
 def implied(verdict: str, found: Implied) -> Section:
     if found.suits:
-        suits = f"These predictions suit {listed([metric.label for metric in found.suits], 'or')}."
+        suits = f"These predictions suit {in_words([metric.label for metric in found.suits], 'or')}."
     else:
         levels = {"pinball": found.quantile - found.tied / 2, "expectile": found.expectile}
         fitting = [f"{name}({value:.2f})" for name, value in levels.items() if 0.005 < value < 0.995]
         suits = "These predictions suit none of the usual metrics."
         if len(found.between) == 2:
-            suits = f"These predictions lie between {listed(list(map(statistic, found.between)))}."
-        suits += f" They suit {listed(fitting, 'or')}." if fitting else ""
+            suits = f"These predictions lie between {in_words(list(map(statistic, found.between)))}."
+        suits += f" They suit {in_words(fitting, 'or')}." if fitting else ""
     readings = {
         "quantile level": (found.quantile, "0.5 is the median, for MAE"),
         "expectile level": (found.expectile, "0.5 is the mean, for RMSE"),

@@ -55,7 +55,8 @@ def span(low: str, high: str) -> str:
     return ABSENT if ABSENT in (low, high) else f"{low} to {high}"
 
 
-def listed(items: Sequence[str], joiner: str = "and") -> str:
+def in_words(items: Sequence[str], joiner: str = "and") -> str:
+    """A list such as "a, b and c"."""
     return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 

@@ -4,7 +4,7 @@ import math
 
 from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.implied import Implied
-from bestpoint.evaluation.words.phrases import listed
+from bestpoint.evaluation.words.phrases import in_words
 from bestpoint.metrics import Metric
 from bestpoint.metrics.functionals import Tilted
 from bestpoint.observations import Observations
@@ -54,7 +54,7 @@ def verdict(rows: Observations, found: Implied, calibration: CalibratedRows, sco
 
 def _predicted(found: Implied) -> str:
     if found.suits:
-        return listed([statistic(metric) for metric in found.suits], "or")
+        return in_words([statistic(metric) for metric in found.suits], "or")
     if float(found.quantile) in (0, 1) and not found.tied:
         return f"{'above' if found.quantile else 'below'} every actual"
     return f"the {min(max(found.quantile - found.tied / 2, 0.01), 0.99):.2f} quantile"
