@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import BaggingRegressor, StackingRegressor, VotingRegressor
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import root_mean_squared_error
@@ -45,6 +45,12 @@ def test_weights_reach_each_step_and_the_calibration(wrapper, name):
     model = wrapper(pipeline(), "mse").fit(X, Y, **{name: W})
     assert model.predict(X).mean() == pytest.approx(19, abs=0.1)
     assert_allclose(model.estimator_[0].mean_, np.average(X, axis=0, weights=W))
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS, ids=["calibrated", "metric"])
+def test_weights_reach_a_model_that_selects_features(wrapper):
+    model = wrapper(make_pipeline(SelectFromModel(Ridge()), Ridge()), "mse").fit(X, Y, W)
+    assert_allclose(model.estimator_[0].estimator_.coef_, Ridge().fit(X, Y, W).coef_)
 
 
 def test_an_exact_fix_is_weighted_too():

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn import config_context, get_config
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -37,6 +38,8 @@ def weight_parameters(estimator: Any) -> list[str]:
         return [f"{name}__{inner}" for name, step in estimator.steps for inner in weight_parameters(step)]
     if isinstance(estimator, TransformedTargetRegressor):
         return ["sample_weight"] if estimator.regressor is None else weight_parameters(estimator.regressor)
+    if isinstance(estimator, SelectFromModel):
+        return weight_parameters(estimator.estimator)
     if has_fit_parameter(estimator, "sample_weight"):
         return ["sample_weight"]
     # What is left hands its keywords to its members as they are, as a search or a vote does.

@@ -38,7 +38,8 @@ def row_codes(X: Any) -> Ints:
         return dense(X @ np.random.default_rng(0).random(X.shape[1]))[0]
     columns = feature_columns(X)
     if columns is None:  # texts or images
-        return labels([joblib.hash(row) for row in (X if isinstance(X, list) else np.asarray(X))], "X").codes
+        rows = X if isinstance(X, list) else np.asarray(X)
+        return labels([row if isinstance(row, str) else joblib.hash(row) for row in rows], "X").codes
     codes = np.zeros(len(next(iter(columns.values()))), dtype=np.intp)
     for name, column in columns.items():
         values = np.asarray(column)

@@ -44,7 +44,7 @@ def _validation_splits(count: int, X: Any, y: Floats, clocks: Mapping[str, Any])
     if count < 2:
         raise InputError(f"cv must be 2 or more, not {count}.")
     # No model has predicted yet, so the features stand in: equal features would get equal predictions.
-    request = Request(y if y.ndim == 1 else row_codes(y) + 1, row_codes(X), **clocks)
+    request = Request(y if y.ndim == 1 else y[:, 0], row_codes(X), **clocks)
     found = Validation.of(read_observations(specs.metric("mse"), request)).splits(count)
     if not found:
         cause = "no row was issued after another's actual was known" if clocks else "they are one outcome"

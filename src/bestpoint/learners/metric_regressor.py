@@ -159,7 +159,7 @@ def _train(estimator: Any, task: Task, X: Any, params: dict[str, Any]) -> tuple[
     if isinstance(estimator, Pipeline):  # the earlier steps see the targets as they are, and are fitted once
         name, learner = estimator.steps[-1]
         learner, scale = _train(learner, task, *fit_head(estimator, X, task.y, task.given_weights, params))
-        estimator.steps[-1] = name, learner
+        estimator.steps = [*estimator.steps[:-1], (name, learner)]
         return estimator, scale
     for name in params.keys() & REFUSED:
         raise InputError(
