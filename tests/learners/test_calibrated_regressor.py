@@ -172,7 +172,7 @@ def test_copies_of_a_row_are_no_further_evidence(sales):
     frozen, (X, y) = FrozenEstimator(on_log().fit(*sales(100))), sales(60, seed=1)
     once = bp.CalibratedRegressor(frozen).fit(X, y)
     tenfold = bp.CalibratedRegressor(frozen).fit(X.repeat(10, axis=0), y.repeat(10))
-    assert tenfold.calibrator_.summary.rows == 60
+    assert tenfold.calibrator_.summary.strength == pytest.approx(once.calibrator_.summary.strength)
     assert_allclose(tenfold.predict(X), once.predict(X))
 
 

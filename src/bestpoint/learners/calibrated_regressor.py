@@ -16,7 +16,7 @@ from bestpoint.inputs import Floats, select
 from bestpoint.inputs.types import Column, Columns, Values
 from bestpoint.learners import folds
 from bestpoint.learners.composites import is_routing_on, require_prepared_validation, weight_parameters
-from bestpoint.learners.features import feature_columns, merge_copies
+from bestpoint.learners.features import feature_columns
 from bestpoint.learners.fit_params import take, weights_among
 from bestpoint.learners.task import Task, learnable_metric
 from bestpoint.learners.wrapping import Wrapper, fresh, targets
@@ -138,14 +138,13 @@ class CalibratedRegressor(Wrapper):
             if not clocks and folds.goes_forward(splits) and len(rows) > 1:
                 clocks = {"time": np.arange(len(y))}
 
-        weights = None if w is None else w[rows]
-        if not clocks:
-            firsts, weights = merge_copies(y[rows], next(iter(predictions.values()))[rows], weights)
-            rows = rows[firsts]
         self._held_targets = y[rows]
         self._held_predictions = {name: column[rows] for name, column in predictions.items()}
         self._held_columns = {role: take(column, rows) for role, column in clocks.items()}
-        self._held_columns |= {"X": self._columns(take(X, rows)), "sample_weight": weights}
+        self._held_columns |= {
+            "X": self._columns(take(X, rows)),
+            "sample_weight": None if w is None else w[rows],
+        }
         self._calibrators: dict[MetricLike, list[Calibrator]] = {}
         self.estimators_ = [model for models in self._models.values() for model in models]
         self.calibrator_ = self.calibrator(self.metric)

@@ -6,7 +6,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from bestpoint.inputs import Floats, Ints, labels, table
+from bestpoint.inputs import Ints, labels, table
 from bestpoint.inputs.labels import dense
 
 
@@ -48,16 +48,3 @@ def row_codes(X: Any) -> Ints:
         if len(distinct) == len(codes):
             break
     return codes
-
-
-def merge_copies(y: Floats, p: Floats, w: Floats | None) -> tuple[Ints | slice, Floats | None]:
-    """One weighted row for each set of copies, which are no new evidence and would leak across validation.
-
-    Rows with one prediction are taken for copies only if no such rows anywhere differ in their targets.
-    """
-    with np.errstate(over="ignore"):
-        key = p.reshape(len(p), -1)[:, 0].astype(np.float32)
-    _, firsts, codes = np.unique(key, return_index=True, return_inverse=True)
-    if not np.array_equal(y, y[firsts][codes]):
-        return slice(None), w
-    return firsts, None if w is None and len(firsts) == len(y) else np.bincount(codes, w).astype(float)
