@@ -101,3 +101,42 @@ def test_groups_may_be_named_as_the_results_own_columns(run, tmp_path):
         ({"value": "a", "rows": "x"}, 3, 2),
         ({"value": "b", "rows": "x"}, 5, 1),
     ]
+
+
+PLAN = """family,item,month,actual,stat,final,cost
+x,a,2026-01,10,12,10,1
+x,b,2026-01,30,24,27,2
+x,a,2026-02,20,14,19,1
+x,b,2026-02,40,50,44,2
+x,b,2026-03,50,70,,2
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("-m bias", (170 - 150) / 150),
+        ("-m accuracy", 1 - 44 / 150),
+        ("-m wape --per item", (8 / 30 + 36 / 120) / 2),
+        ("-m wape --judged-at family", (4 + 4 + 20) / 150),
+        ("-m wape --judged-at item,quarter --judged-at total", ((4 + 24) / 150 + 28 / 150) / 2),
+        ("-m Cost*abs(y-c)", (8 + 2 * 36) / 5),
+        ("-m mae --pred final", 24 / 4),
+    ],
+)
+def test_planners_figures(run, options, expected):
+    record = run(f"score - --pred stat {options} --json", stdin=PLAN.encode()).json[0]
+    assert record["value"] == pytest.approx(expected)
+
+
+def test_value_added_over_the_last_actual_and_the_version_before(run):
+    command = "score - -m mae --pred stat --pred final"
+    records = run(f"{command} --value-added --json", stdin=PLAN.encode()).json
+    found = [(entry["pred"], entry["value"], entry["added_to_previous"], entry["rows"]) for entry in records]
+    assert found == [("naive", 10, None, 2), ("stat", 8, 2, 2), ("final", 2.5, 5.5, 2)]
+    assert run(command, stdin=PLAN.encode()).out.split()[-5:] == ["final", "2.50", "+7.50", "+5.50", "2"]
+
+
+def test_a_time_that_is_not_needed_stops_nothing(run):
+    result = run("score - -m mae --json", stdin=b"date,actual,forecast\n03/04/2026,1,2\n")
+    assert result.json[0]["value"] == 1 and "was not used as the time" in result.err

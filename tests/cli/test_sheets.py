@@ -102,7 +102,6 @@ def test_a_formatted_workbook_is_kept(on, sheets):
     )
 
 
-@pytest.mark.xfail(reason="calibrators do not yet check their labels")
 def test_codes_that_lost_their_zeros_are_not_taken_for_new_items(on):
     on("calibrate @history_sap_zero_padded.csv -m mape --method scale --by item --save fix.json")
     assert_asks(on("apply fix.json @next_month_excel_dropped_zeros.xlsx"), "1402", "00001402")
@@ -143,3 +142,14 @@ def test_a_bare_percentage_gets_advice_that_works(run):
     Path("in.csv").write_text("actual,forecast\n10,20\n")
     assert_asks(run("calibrate in.csv -m mape --max-bias 3"), "3%")
     assert "300%" not in run("calibrate in.csv -m mape --max-bias 3").err
+
+
+def test_scoring_the_output_gives_the_honest_figure(on):
+    summary = on("calibrate @ibp_keyfigure.xlsx -m mape -o out.xlsx --json").json
+    written = bp.read("out.xlsx", pred=["calibrated", "Forecast"]).frame.drop_nulls()
+    tested = written.filter(
+        pl.col("period").is_in(
+            written["period"].unique(maintain_order=True).tail(summary["rows"] // 40).implode()
+        )
+    )
+    assert bp.score("Actual", "calibrated", "mape", data=tested) == pytest.approx(summary["after"])

@@ -55,6 +55,8 @@ def test_a_last_row_of_sums_in_a_table_with_no_labels(pairs):
         "Colgate Total,,1,2\nb,,5,2\nc,,7,2\n" + ROWS,
         "a,1,1,1\na,2,1,1\na,3,2,2\n",
         ROWS + "Total,,,\n",
+        "a,-1.5,1,1\nb,22.25,2,2\nc,7,3,3\n",
+        "Tea,1,1,1\nCola,1,2,2\nJuice,1,3,3\nGin,1,4,4\n",
         "Average,1,1,2\nGood,1,3,2\nAverage,2,5,2\n",
         "a,1,10,11\nb,1,20,22\nc,1,30,33\n",
         "a,1,1,1\nb,1,1,1\nTotal,1,3,2\nColgate Total,2,5,3\nColgate Total,3,4,6\n",

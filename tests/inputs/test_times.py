@@ -56,7 +56,7 @@ def test_times_sort_in_time_order(cells):
 
 
 def test_a_date_with_two_readings_is_refused_until_an_option_settles_it():
-    with pytest.raises(InputError, match=r'when.*"03/04/2026",.*--dates day-first or --dates month'):
+    with pytest.raises(InputError, match=r'when.*"03/04/2026",.*Convert'):
         times("01/01/2026", "03/04/2026")
     assert times("03/04/2026", dates="day-first") == [dt.datetime(2026, 4, 3)]
     assert times("03/04/2026", dates="month-first") == [dt.datetime(2026, 3, 4)]
@@ -164,6 +164,6 @@ def test_any_cells_give_times_or_a_refusal(cells):
     try:
         found = times(*cells)
     except RowError as error:
-        assert "--dates" in error.advice
+        assert error.column == "when"
     else:
         assert [time is None for time in found] == [not cell.strip(" \0") for cell in cells]

@@ -44,9 +44,8 @@ def what_was_read(dataset: Dataset, **used: Sequence[str] | str | None) -> str:
     text = f"{dataset.name}: {doing}."
     if columns:
         text += f"\nUsing {', '.join(f'{words[role]} {listed(names)}' for role, names in columns.items())}."
-        text += " To use only the columns that you name, add --no-detect." * bool(
-            dataset.unasked & set(columns)
-        )
+        if dataset.actual and dataset.unasked & set(columns):
+            text += " To use only the columns that you name, add --no-detect."
     return text
 
 

@@ -1,10 +1,11 @@
 """The options that several commands share. A repeatable one is None when it is not given."""
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 COLUMNS, RESULTS = "Columns", "Results"
 
@@ -17,6 +18,36 @@ class Policy(StrEnum):
 class Language(StrEnum):
     EN = "en"
     JA = "ja"
+
+
+def share(text: str) -> float:
+    """A fraction, or a percentage with its sign."""
+    number = text.strip().removesuffix("%")
+    try:
+        value = float(number.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if number != text.strip():
+        value /= 100
+    elif value >= 1:
+        raise BadParameter(f"{text} could be a percentage or a multiple. For {text} percent, write {text}%.")
+    if not 0 <= value < math.inf:
+        raise BadParameter(f'"{text}" is not a share such as 3% or 0.03.')
+    return value
+
+
+def _level(text: str) -> float:
+    if not 0 < (level := share(text)) < 1:
+        raise BadParameter(f"{text} is not between 0 and 1.")
+    return level
+
+
+def pack_size(text: str | None) -> float | str | None:
+    """The value of --multiple-of: a number, or else the name of a column."""
+    try:
+        return text if text is None else float(text)
+    except ValueError:
+        return text
 
 
 _METRIC = (
@@ -102,6 +133,12 @@ Zeros = Annotated[
         help="Stop at actuals of 0 when the metric divides by them, as MAPE does, or skip those rows.",
     ),
 ]
+MultipleOf = Annotated[
+    str | None,
+    Option(
+        "--multiple-of", metavar="SIZE", help="Give the best multiple of a pack size: a number or a column."
+    ),
+]
 Output = Annotated[
     str | None,
     Option(
@@ -115,6 +152,16 @@ Output = Annotated[
 Report = Annotated[
     str | None,
     Option("--report", metavar="FILE", help="Write an HTML page with charts.", rich_help_panel=RESULTS),
+]
+Quantiles = Annotated[
+    list[float] | None,
+    Option(
+        "--quantile",
+        metavar="LEVEL",
+        parser=_level,
+        help="Add a column with this quantile of the outcome, such as 0.9 or 90%. Can be repeated.",
+        rich_help_panel=RESULTS,
+    ),
 ]
 Lang = Annotated[
     Language, Option("--lang", help="The language of the report's first page.", rich_help_panel=RESULTS)

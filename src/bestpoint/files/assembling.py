@@ -9,19 +9,18 @@ import polars as pl
 
 from bestpoint.errors import InputError
 from bestpoint.files import roles
-from bestpoint.files.actuals import with_past_blanks, without_future_zeros
+from bestpoint.files.actuals import Questions
+from bestpoint.files.clocks import with_issue_times, with_named_times
 from bestpoint.files.dataset import Dataset, Origin
 from bestpoint.files.headers import count_wanted, is_obvious, plain_name
-from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN, source_of
+from bestpoint.files.hidden import source_of
 from bestpoint.files.joining import Place, Rows, count_repeats, look_up, stack, without_redundant
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part, choose_parts
-from bestpoint.files.periods import as_dates, issue_times
 from bestpoint.files.reading import open_pages
 from bestpoint.files.request import Names, Request, resolve
 from bestpoint.files.rows import PartReader
-from bestpoint.inputs import read_times
-from bestpoint.wording import counted, free_name, listed
+from bestpoint.wording import counted, listed
 
 File = str | os.PathLike[str]
 SHEET = "sheet"  # the column that tells apart rows of several sheets which have the same labels
@@ -104,78 +103,42 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     names = Names(parts, parts[0].page.name if len(parts) == 1 else " and ".join(map(str, files)))
     request, spellings = resolve(asked, names)
     series, lag = _obvious_labels(request, names)
-    readers = [
-        PartReader(
-            part,
-            number,
-            names.in_part(number),
-            request,
-            options,
-            list(dict.fromkeys([*_keys(request, names, number), *series, *lag])),
-            notes,
-        )
-        for number, part in enumerate(parts)
-    ]
-    figures = {*request.preds, request.actual}
-    if idle := [reader.part.page.name for reader in readers if not figures & set(reader.own)]:
-        if len(files) > 1 or options.sheets:
-            raise InputError(f"{idle[0]} holds none of {listed(sorted(filter(None, figures)))}.")
-        readers = [reader for reader in readers if figures & set(reader.own)]
+    are_chosen = len(files) > 1 or bool(options.sheets)
+    readers = _readers(names, request, options, [*series, *lag], are_chosen, notes)
     pieces = [reader.read() for reader in readers]
     origin = Origin({reader.number: (reader.part, reader.columns) for reader in readers}, request.preds[0])
-    rows = _join(pieces, readers, request, origin.place, may_repeat=len(files) > 1 or bool(options.sheets))
+    rows = _join(pieces, readers, request, origin.place, may_repeat=are_chosen)
+
     series = [SHEET] * (SHEET in rows.names and SHEET not in names.all) + _usable_series(rows, series, notes)
-    frame, lags = _with_issue_times(rows.frame, lag)
+    labels = [*series, *request.groups, *request.labels, *request.categories, *request.features]
+    if missing := [name for name in labels if name not in (*rows.names, PERIOD)]:
+        raise InputError(f'{names.files}: "{missing[0]}" is not in the sheets that hold the figures.')
+    frame, lag = with_issue_times(rows.frame, lag)
     if request.actual:
-        if WHEN in rows.times:
-            frame = without_future_zeros(frame, request.actual, names.files, options, notes)
-        if parts[0].page.typed_by_hand:
-            identity = list(
-                dict.fromkeys([*series, *(name for name in request.groups if name in rows.names)])
-            )
-            frame = with_past_blanks(
-                frame, request.actual, request.preds[0], identity, options, origin.place, notes
-            )
-        frame = frame.with_columns(pl.col(request.actual).fill_nan(None))
+        identity = [name for name in dict.fromkeys([*series, *request.groups]) if name in rows.names]
+        questions = Questions(
+            request.actual, request.preds[0], identity, options, names.files, origin.place, notes
+        )
+        frame = questions.settle(frame, may_be_blank=parts[0].page.typed_by_hand)
 
     is_lazy = len(parts) == 1 and parts[0].table.streamed and not parts[0].across
-    frame = frame if is_lazy else frame.collect().lazy()
     clocks = {
-        role: " + ".join(clock.names) for reader in reversed(readers) for role, clock in reader.clocks.items()
+        role: " + ".join(clock.names) for reader in readers[::-1] for role, clock in reader.clocks.items()
     }
-    labels = [*series, *request.groups, *request.labels, *request.categories, *request.features, *lags]
-    frame, time, issued = _with_times(frame, clocks, labels, request, is_lazy)
-    if missing := [name for name in labels if name not in frame.collect_schema()]:
-        raise InputError(f'{names.files}: "{missing[0]}" is not in the sheets that hold the figures.')
-    shown = [
-        *series,
-        *request.groups,
-        *rows.keys * (len(parts) > 1 or bool(parts[0].across)),
-        time,
-        issued,
-        *lags,
-        request.actual,
-        *request.preds,
-        *labels,
-    ]
-    shown = list(dict.fromkeys(filter(None, [*shown, *request.numbers, *request.numbers_with_gaps])))
-    typed = [
-        *asked.numbers,
-        *asked.numbers_with_gaps,
-        *asked.labels,
-        *asked.optional_labels,
-        *asked.categories,
-    ]
-    aliases = {name: pl.col(spellings[name]) for name in typed if name in spellings and name not in shown}
-    public = frame.select(*shown, **aliases)
+    frame, time, issued = with_named_times(
+        frame if is_lazy else frame.collect().lazy(), clocks, labels, request, is_lazy
+    )
     if parts[0].page.typed_by_hand:
         notes += filter(None, (_near_twins(frame, name) for name in request.groups or series))
-    unasked = {
-        "pred": not asked.preds,
-        "groups": not asked.groups,
-        "time": not asked.time,
-        "issued": not asked.issued,
+    keys = rows.keys if parts[1:] or parts[0].across else []
+    first = [*series, *request.groups, *keys, time, issued, *lag, request.actual, *request.preds]
+    shown = list(dict.fromkeys(filter(None, [*first, *request.features, *request.extras])))
+    # A metric or a saved fix reads its columns by its own spelling.
+    aliases = {
+        name: pl.col(spellings[name]) for name in asked.extras if name in spellings and name not in shown
     }
+    public = frame.select(*shown, **aliases)
+    given = {"pred": asked.preds, "groups": asked.groups, "time": asked.time, "issued": asked.issued}
     return Dataset(
         frame=public if is_lazy else public.collect(),
         actual=request.actual or "",
@@ -184,15 +147,35 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
         series=series,
         time=time,
         issued=issued,
-        lag=next(iter(lags), None),
+        lag=next(iter(lag), None),
         features=list(request.features),
-        unasked=frozenset(role for role, is_unasked in unasked.items() if is_unasked),
+        unasked=frozenset(role for role, own in given.items() if not own),
         notes=notes,
         is_issued_from_lag=bool(issued) and "issued" not in clocks,
         origin=replace(
             origin, cells=frame.select(name for name in map(source_of, rows.figures) if name in rows.names)
         ),
     )
+
+
+def _readers(
+    names: Names,
+    request: Request,
+    options: ReadOptions,
+    labels: Sequence[str],
+    are_chosen: bool,
+    notes: list[str],
+) -> list[PartReader]:
+    """One for each part that holds a wanted figure. A part that the user chose must hold one."""
+    figures, readers = [*filter(None, [request.actual]), *request.preds], []
+    for number, part in enumerate(names.parts):
+        own = names.in_part(number)
+        if own.keys() & figures:
+            keys = list(dict.fromkeys([*_keys(request, names, number), *labels]))
+            readers.append(PartReader(part, number, own, request, options, keys, notes))
+        elif are_chosen:
+            raise InputError(f"{part.page.name} holds none of {listed(figures)}.")
+    return readers
 
 
 def _find_parts(
@@ -203,10 +186,8 @@ def _find_parts(
     parts, notes = [], []
     for file in files:
         pages = open_pages(file, options)
-        pages = [page for page in pages if any(cell.strip() for row in page.head for cell in row)] or pages[
-            :1
-        ]
-        found = [Part.of(page, request.figures, request.others) for page in pages]
+        filled = [page for page in pages if any(cell.strip() for row in page.head for cell in row)]
+        found = [Part.of(page, request.figures, request.others) for page in filled or pages]
         chosen = found if options.sheets else choose_parts(found, request.figures)
         parts += chosen
         others = [part for part in found if part not in chosen and len(part.page.head) > part.position + 2]
@@ -322,63 +303,3 @@ def _near_twins(frame: pl.LazyFrame, name: str) -> str | None:
                 f'"{name}" has both "{first}" and "{label}". They count as two, unless you spell them alike.'
             )
     return None
-
-
-def _with_issue_times(frame: pl.LazyFrame, lag: Sequence[str]) -> tuple[pl.LazyFrame, list[str]]:
-    """A column of lags such as 2 or "Lag 2" gives the issue times, where the file has none."""
-    schema = frame.collect_schema()
-    if not lag or lag[0] not in schema:
-        return frame, []
-    periods = (
-        pl.col(lag[0]).cast(pl.String).str.extract(r"^[\p{L} ]*[-+]?([0-9]{1,4})(?:\.0)?$").cast(pl.Int64)
-    )
-    if frame.select(periods.has_nulls()).collect().item():
-        return frame, []
-    if WHEN in schema and MADE not in schema:
-        distinct = frame.select(pl.col(WHEN).drop_nulls().unique()).collect().to_series()
-        if len(distinct) > 1:
-            least = frame.select(periods.min()).collect().item()
-            frame = frame.with_columns(issue_times(pl.col(WHEN), periods, distinct, least).alias(MADE))
-    return frame, list(lag)
-
-
-def _with_times(
-    frame: pl.LazyFrame, clocks: dict[str, str], labels: Sequence[str], request: Request, is_lazy: bool
-) -> tuple[pl.LazyFrame, str | None, str | None]:
-    """The frame with its time and issue time under the user's names, and those names."""
-    schema = frame.collect_schema()
-    taken = {name.casefold() for name in schema}
-    found: dict[str, str | None] = {"time": None, "issued": None}
-    for role, (when, spelled) in {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}.items():
-        is_asked = bool(getattr(request, role))
-        if when not in schema or (role == "time" and not (request.detect or is_asked)):
-            continue
-        if (
-            role == "issued"
-            and not is_asked
-            and (not found["time"] or schema[MADE].is_temporal() != schema[WHEN].is_temporal())
-        ):
-            continue
-        name = clocks.get(role) or free_name("issued", taken)
-        column = (
-            spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
-        )
-        if name in labels and name in schema and column == when:  # the labels stay as they were typed
-            name += " "
-        frame, found[role] = frame.with_columns(pl.col(column).alias(name)), name
-    if PERIOD in labels and PERIOD not in frame.collect_schema() and SPELLED in schema:
-        frame = frame.with_columns(pl.col(SPELLED).alias(PERIOD))
-    return frame, found["time"], found["issued"]
-
-
-def _reads_the_same(frame: pl.LazyFrame, when: str, spelled: str) -> bool:
-    """Whether the file's own labels for its periods, which reports then show, need no option to be read."""
-    pairs = frame.select(when, spelled).drop_nulls(when).unique(maintain_order=True).head(10_001).collect()
-    if not 0 < len(pairs) <= 10_000 or pairs[spelled].has_nulls() or pairs[when].n_unique() < len(pairs):
-        return False
-    try:
-        times = read_times(pairs[spelled].sort())
-    except InputError:
-        return False
-    own = as_dates(times.values) if times.is_date else pl.Series(times.values)
-    return own.equals(pairs.sort(spelled)[when])

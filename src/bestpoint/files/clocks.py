@@ -1,4 +1,4 @@
-"""Which columns of a part hold its times and its issue times."""
+"""The times and issue times: which columns hold them, and how a dataset shows them."""
 
 import re
 from collections.abc import Sequence
@@ -12,9 +12,12 @@ from bestpoint.files.columns import Columns, label_column, time_column
 from bestpoint.files.headers import Wanted, plain_name
 from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.parts import Part
+from bestpoint.files.parts import PERIOD, Part
+from bestpoint.files.periods import as_dates, issue_times
 from bestpoint.files.request import Request
+from bestpoint.inputs import read_times
 from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
+from bestpoint.wording import free_name
 
 _COUNT = r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?"  # such as 7, W07 or 16.2026
 _HIDDEN = {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}
@@ -110,3 +113,63 @@ def _require_complete(columns: Columns, names: Sequence[str], when: pl.Expr) -> 
         raise columns.table.refusal(
             RowError(names[-1], "is empty", len(gaps), gaps[0], "Give every row a time.")
         )
+
+
+def with_issue_times(frame: pl.LazyFrame, lag: Sequence[str]) -> tuple[pl.LazyFrame, list[str]]:
+    """A column of lags such as 2 or "Lag 2" gives the issue times, where the file has none."""
+    schema = frame.collect_schema()
+    if not lag or lag[0] not in schema:
+        return frame, []
+    periods = (
+        pl.col(lag[0]).cast(pl.String).str.extract(r"^[\p{L} ]*[-+]?([0-9]{1,4})(?:\.0)?$").cast(pl.Int64)
+    )
+    if frame.select(periods.has_nulls()).collect().item():
+        return frame, []
+    if WHEN in schema and MADE not in schema:
+        distinct = frame.select(pl.col(WHEN).drop_nulls().unique()).collect().to_series()
+        if len(distinct) > 1:
+            least = frame.select(periods.min()).collect().item()
+            frame = frame.with_columns(issue_times(pl.col(WHEN), periods, distinct, least).alias(MADE))
+    return frame, list(lag)
+
+
+def with_named_times(
+    frame: pl.LazyFrame, clocks: dict[str, str], labels: Sequence[str], request: Request, is_lazy: bool
+) -> tuple[pl.LazyFrame, str | None, str | None]:
+    """The frame with its time and issue time under the user's names, and those names."""
+    schema = frame.collect_schema()
+    taken = {name.casefold() for name in schema}
+    found: dict[str, str | None] = {"time": None, "issued": None}
+    for role, (when, spelled) in {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}.items():
+        is_asked = bool(getattr(request, role))
+        if when not in schema or (role == "time" and not (request.detect or is_asked)):
+            continue
+        if (
+            role == "issued"
+            and not is_asked
+            and (not found["time"] or schema[MADE].is_temporal() != schema[WHEN].is_temporal())
+        ):
+            continue
+        name = clocks.get(role) or free_name("issued", taken)
+        column = (
+            spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
+        )
+        if name in labels and name in schema and column == when:  # the labels stay as they were typed
+            name += " "
+        frame, found[role] = frame.with_columns(pl.col(column).alias(name)), name
+    if PERIOD in labels and PERIOD not in frame.collect_schema() and SPELLED in schema:
+        frame = frame.with_columns(pl.col(SPELLED).alias(PERIOD))
+    return frame, found["time"], found["issued"]
+
+
+def _reads_the_same(frame: pl.LazyFrame, when: str, spelled: str) -> bool:
+    """Whether the file's own labels for its periods, which reports then show, need no option to be read."""
+    pairs = frame.select(when, spelled).drop_nulls(when).unique(maintain_order=True).head(10_001).collect()
+    if not 0 < len(pairs) <= 10_000 or pairs[spelled].has_nulls() or pairs[when].n_unique() < len(pairs):
+        return False
+    try:
+        times = read_times(pairs[spelled].sort())
+    except InputError:
+        return False
+    own = as_dates(times.values) if times.is_date else pl.Series(times.values)
+    return own.equals(pairs.sort(spelled)[when])

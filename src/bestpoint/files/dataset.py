@@ -106,6 +106,11 @@ class Dataset:
         """Whether a row has the actual and every forecast, as an expression for `frame.filter`."""
         return pl.all_horizontal(pl.col(*filter(None, [self.actual]), *self.preds).is_not_null())
 
+    @property
+    def has_forecast(self) -> pl.Expr:
+        """Whether a row has any of the forecasts."""
+        return pl.any_horizontal(pl.col(self.preds).is_not_null())
+
     def structure(self) -> dict[str, Any]:
         """The keywords `groups`, `time` and `issued` for `calibrate`, `diagnose` or `compare`.
 

@@ -80,6 +80,8 @@ def _table(
         )
     except pl.exceptions.PolarsError:
         raise _malformed(name, content(source).decode(), style, lines, len(header)) from None
+    if len(rows) == position + 1 < HEADER_WITHIN:  # Polars 1 would not skip a last line
+        cells = cells.clear()
     return Table(name, cells.lazy(), header, rows[:position], csv=style)
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 WHEN, SPELLED = "\0when", "\0spelled"  # a row's time as a date or number, and as the file spells it
 MADE, MADE_SPELLED = "\0made", "\0made spelled"  # the same for its issue time
+KEPT = "\0kept"
 _ROWS, _COLUMNS = 2**36, 2**16
 NO_COLUMN = _COLUMNS - 1  # where a period has no column for a figure
 

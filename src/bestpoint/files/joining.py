@@ -69,8 +69,13 @@ def without_redundant(rows: Rows, other: Rows) -> list[str]:
     return keys
 
 
-def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: list[str]) -> Rows:
-    """`rows` with the columns of `other`, from its one row that has the same `keys` and times."""
+def look_up(
+    rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: list[str], is_told: bool = True
+) -> Rows:
+    """`rows` with the columns of `other`, from its one row that has the same `keys` and times.
+
+    Unless the pairing `is_told`, only rows with no match get a note.
+    """
     _require_one_kind_of_time([rows, other])
     times = [name for name in rows.times if name in other.times]
     on = [*(key for key in keys if key in rows.names and key in other.names), *times]
@@ -109,7 +114,7 @@ def look_up(rows: Rows, other: Rows, keys: Sequence[str], place: Place, notes: l
         if unmatched
         else ""
     )
-    if unmatched or not other.name.startswith("the rows"):
+    if unmatched or is_told:
         notes.append(f"Paired {other.name} with the forecasts by {shared}.{unread}")
     both = [name for name in right.columns if name in left.columns and name not in on]
     joined = left.join(right, on=on, how="left", suffix="\0", nulls_equal=True, maintain_order="left")

@@ -13,6 +13,7 @@ from bestpoint.files.options import ReadOptions
 from bestpoint.files.quantities import GAP
 from bestpoint.inputs import Floats, read_times
 from bestpoint.inputs.calendar import JAPANESE_FISCAL_START, month_of, plain_text
+from bestpoint.inputs.times import TimeError
 
 MICROSECONDS_PER_DAY = 86_400e6
 SERIAL_OF_1970 = 25_569
@@ -27,7 +28,14 @@ def times_of(text: pl.Series, names: Sequence[str], options: ReadOptions) -> pl.
     spelled = _on_the_calendar(known, names, options)
     if spelled is not None or len(known) < len(distinct):
         text = text.replace_strict(known, known if spelled is None else spelled, default=None)
-    times = read_times(text, text.name, dates=options.dates)
+    try:
+        times = read_times(text, text.name, dates=options.dates)
+    except TimeError as error:
+        if error.readings:
+            error.advice = f"Say which is meant with --dates {' or --dates '.join(error.readings)}."
+        else:
+            error.advice += " Or give the dates' format, as in --dates %d.%m.%Y."
+        raise
     if not times.is_date and times.reading == "numbers" and is_serial(known.to_list()):
         return as_dates(times.values - SERIAL_OF_1970)
     return as_dates(times.values) if times.is_date else pl.Series(times.values, nan_to_null=True)

@@ -29,13 +29,18 @@ class Request:
     numbers_with_gaps: Sequence[str] = ()  # in which NA counts as blank
     categories: Sequence[str] = ()  # labels that may be empty anywhere
     optional_labels: Sequence[str] = ()
-    earlier_names: dict[str, str | None] = field(default_factory=dict)  # of "time" and "issued", tried first
+    earlier_names: dict[str, str] = field(default_factory=dict)  # of "time" and "issued", tried first
 
     @property
     def figures(self) -> list[Wanted]:
         """The forecasts, and then the actuals."""
         preds = [Wanted("--pred", name, roles.PRED) for name in self.preds or [None]]  # type: ignore[list-item]
         return preds + [Wanted("--actual", self.actual, roles.ACTUAL)] * self.has_actuals
+
+    @property
+    def extras(self) -> list[str]:
+        """The columns that have no role of their own here."""
+        return [*self.numbers, *self.numbers_with_gaps, *self.labels, *self.optional_labels, *self.categories]
 
     @property
     def others(self) -> list[Wanted]:

@@ -7,10 +7,11 @@ import polars as pl
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.files import roles
+from bestpoint.files.across import Heading
 from bestpoint.files.clocks import Clock, find_clocks
 from bestpoint.files.columns import Columns, read_columns
 from bestpoint.files.headers import is_obvious
-from bestpoint.files.hidden import NO_COLUMN, SPELLED, WHEN, cell_ids, locate, source_of
+from bestpoint.files.hidden import KEPT, NO_COLUMN, SPELLED, WHEN, cell_ids, locate, source_of
 from bestpoint.files.joining import Rows, look_up, without_redundant
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part
@@ -110,38 +111,33 @@ class PartReader:
         keys = [key for key in self.keys if key in labels]
 
         def stacked(names: Sequence[str], is_kept: pl.Expr) -> Rows:
-            """The periods one below another, for each row of the sheet in turn."""
-            slices = []
-            for period in periods.partition_by(WHEN, maintain_order=True):
-                columns = {
-                    figure or names[0]: source for figure, source in period.select("figure", "name").rows()
-                }
-                values = {
-                    name: self._value(name, columns[name]) if name in columns else pl.lit(None, pl.Float64)
-                    for name in names
-                }
-                cells = {
-                    source_of(name): cell_ids(
-                        self.number, part.names.index(columns[name]) if name in columns else NO_COLUMN
-                    )
-                    for name in names
-                }
-                when = {name: pl.lit(period[name][0], period[name].dtype) for name in (WHEN, SPELLED)}
-                slices.append(frame.select(is_kept.alias("\0kept"), **common | values | cells | when))
-            has_number = pl.any_horizontal(pl.col(names).is_not_null())
-            rows = pl.concat(slices).filter("\0kept", has_number).drop("\0kept").sort(source_of(names[0]))
-            return Rows(part.page.name, rows.collect().lazy(), list(names), keys)
+            each = periods.partition_by(WHEN, maintain_order=True)
+            slices = [
+                frame.select(**common, **self._period(names, period), **{KEPT: is_kept}) for period in each
+            ]
+            rows = pl.concat(slices).filter(KEPT, pl.any_horizontal(pl.col(names).is_not_null())).drop(KEPT)
+            return Rows(part.page.name, rows.sort(source_of(names[0])).collect().lazy(), list(names), keys)
 
         if across.figure_column is None:
             return stacked(figures, pl.lit(True))
-        figure_of_row = pl.lit(part.figure_of_row)
-        first, *others = (stacked([name], figure_of_row == self.own[name]) for name in figures)
+        first, *others = (stacked([name], pl.lit(part.figure_of_row == self.own[name])) for name in figures)
         for other in others:
             shared = self.request.keys or without_redundant(first, other)
-            first = look_up(
-                first, replace(other, name=f'the rows "{other.figures[0]}"'), shared, self._place, self.notes
-            )
+            other = replace(other, name=f'the rows "{other.figures[0]}"')
+            first = look_up(first, other, shared, self._place, self.notes, is_told=False)
         return first
+
+    def _period(self, figures: Sequence[str], period: pl.DataFrame) -> dict[str, pl.Expr]:
+        """The time, values and cell ids for one period, given its rows of `_periods`."""
+        sources = {figure or figures[0]: source for figure, source in period.select("figure", "name").rows()}
+        columns = {name: pl.lit(period[name][0], period[name].dtype) for name in (WHEN, SPELLED)}
+        for name in figures:
+            source = sources.get(name)
+            columns[name] = self._value(name, source) if source else pl.lit(None, pl.Float64)
+            columns[source_of(name)] = cell_ids(
+                self.number, self.part.names.index(source) if source else NO_COLUMN
+            )
+        return columns
 
     def _periods(self, figures: Sequence[str]) -> pl.DataFrame:
         """A row for each column to read: its name, its figure if the header tells that, and its time."""
@@ -153,19 +149,7 @@ class PartReader:
             for column, heading in across.headings.items()
             if heading.figure in (None, *shared)
         }
-        spelled = pl.Series("the header", [heading.period for heading in headings.values()])
-        try:
-            years = [heading.year for heading in headings.values()]
-            if not all(years):
-                when = times_of(spelled, [PERIOD], self.options)
-                years = [None if when.dtype.is_temporal() else part.year] * len(years)
-            if all(years):
-                spelled = (pl.Series(years) + " " + spelled).alias(spelled.name)
-                when = times_of(spelled, ["year", "month"], self.options)
-        except RowError as error:
-            raise InputError(
-                f"{part.page.name}: the header {error.problem.removesuffix(',')}. {error.advice}"
-            ) from None
+        spelled, when = _header_times(part, list(headings.values()), self.options)
         figure = pl.Series(
             [shared.get(heading.figure or "") for heading in headings.values()], dtype=pl.String
         )
@@ -245,6 +229,27 @@ class PartReader:
 
     def _place(self, cell: int) -> str:
         return self.part.table.place(locate(cell).row)
+
+
+def _header_times(
+    part: Part, headings: Sequence[Heading], options: ReadOptions
+) -> tuple[pl.Series, pl.Series]:
+    """Each heading's period as text and as a time. Its year may stand above it, or in the page's title."""
+    spelled, years = (
+        pl.Series([heading.period for heading in headings]),
+        [heading.year for heading in headings],
+    )
+    try:
+        if not all(years):
+            when = times_of(spelled, [PERIOD], options)
+            if when.dtype.is_temporal() or not part.year:
+                return spelled, when
+            years = [part.year] * len(years)
+        spelled = pl.Series(years) + " " + spelled
+        return spelled, times_of(spelled, ["year", "month"], options)
+    except RowError as error:
+        problem = error.problem.removesuffix(",")
+        raise InputError(f"{part.page.name}: the header {problem}. {error.advice}") from None
 
 
 def _only_figures(part: Part, figures: Sequence[str], keys: Sequence[str]) -> Table:

@@ -1,5 +1,6 @@
 """Rows that add up other rows, and would be counted twice. Arithmetic finds them, so any language will do."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -78,7 +79,7 @@ class Sums:
             open_sums.append(self.values[order[start]])
             start += 1
         groups = [(order[run.total], self._nonzero(order[run.start : run.total])) for run in runs]
-        if 2 * (start - first) < len(order) or not self._is_no_chance(groups):
+        if 2 * (start - first) < len(order) or not self._is_no_chance(groups, start == len(order)):
             return order[:0]
         if first and self._last_sums_in(self.values[order[0]], open_sums):
             higher.append(0)
@@ -94,7 +95,7 @@ class Sums:
             return codes[:0]
         others = self._nonzero(np.flatnonzero(~is_top))
         one_of_each = others[np.unique(codes[others], return_index=True)[1]]
-        return np.flatnonzero(is_top & self._is_no_chance([(int(is_top.argmax()), one_of_each)]))
+        return np.flatnonzero(is_top & self._is_no_chance([(int(is_top.argmax()), one_of_each)], True))
 
     def sums_up(self, row: int, others: Ints) -> bool:
         """Whether a first or last row, labelled unlike the `others`, is their mean or an imperfect total."""
@@ -107,8 +108,9 @@ class Sums:
             return True
         lacks_label = any(column[int(row)] is None and column.null_count() == 1 for column in self.labels)
         is_largest = (own > values.max(axis=0))[own != 0].all() and own.any()
-        has_one_sum = len(others) > SURE_ADDITIONS and np.isclose(own, sums, rtol=1e-9)[own != 0].any()
-        return bool(is_largest and (lacks_label or has_one_sum))
+        has_one_sum = np.isclose(own, sums, rtol=1e-9)[own != 0].any()
+        is_near_sums = (own >= sums / 2)[own != 0].all() and len(others) > SURE_ADDITIONS
+        return bool(is_largest and is_near_sums and (lacks_label or has_one_sum))
 
     def _end_of_run(self, order: Ints, start: int) -> int | None:
         """The first row that adds up several from `start` on; or else the next, if it repeats that one."""
@@ -152,17 +154,22 @@ class Sums:
     def _nonzero(self, rows: Ints) -> Ints:
         return rows[self.values[rows].any(axis=1)]
 
-    def _is_no_chance(self, groups: Sequence[tuple[int, Ints]]) -> bool:
-        """Whether these totals, each with its rows, need many additions or are labelled unlike their rows."""
+    def _is_no_chance(self, groups: Sequence[tuple[int, Ints]], is_whole: bool) -> bool:
+        """Whether these totals need many additions, or cover the whole table and are labelled unlike it."""
         groups = [(total, rows) for total, rows in groups if len(rows) > 1][:SURE_ADDITIONS]
         if not groups:
             return False
         # A column that is a multiple of another proves nothing more.
         columns = min(2, np.linalg.matrix_rank(self.values[groups[0][1][:50]], rtol=1e-6))
         additions = columns * sum(len(rows) - 1 for _, rows in groups)
-        return additions >= SURE_ADDITIONS or any(self._stands_out(total, rows) for total, rows in groups)
+        return additions >= SURE_ADDITIONS or (is_whole and any(self._stands_out(*group) for group in groups))
 
     def _stands_out(self, total: int, rows: Ints) -> bool:
-        """Whether one of a row's labels is missing, or of another length than that of each of `rows`."""
-        lengths = ([len(label or "") for label in column.gather([total, *rows])] for column in self.labels)
-        return any(own not in others for own, *others in lengths)
+        """Whether one of a row's labels has a shape that none of `rows` has."""
+        shapes = ([_shape(label) for label in column.gather([total, *rows])] for column in self.labels)
+        return any(own not in others for own, *others in shapes)
+
+
+def _shape(label: str | None) -> int:
+    """A text's length, which is 0 if it is missing. All numbers have one shape."""
+    return -1 if re.fullmatch(r"[-+.,e0-9]*[0-9]", label or "") else len(label or "")

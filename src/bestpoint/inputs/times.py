@@ -16,11 +16,13 @@ from bestpoint.inputs.labels import dense, labels
 
 YEARS = (1900, 2099)  # that a number such as 202601 may stand for
 REGULAR_TIMES = 6  # fewer may be evenly spaced by chance
-UNORDERED = "has a time that cannot be put in order with the others"
-ONE_WAY = (
-    "Write every time in the same way, such as 2026-01-31 or 2026-01. "
-    "For a file, you can give the dates' format, as in --dates %d.%m.%Y."
-)
+ONE_WAY = "Write every time in the same way, such as 2026-01-31 or 2026-01."
+
+
+class TimeError(RowError):
+    """Times that cannot be read, or that could be read in each of two `readings`."""
+
+    readings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -189,10 +191,17 @@ def _from_objects(column: Any, name: str, dates: str | None, like: str) -> Times
         by_code[list(spelled)] = values
         return by_code[found.codes]
 
-    def refusal(faulty: Mask, problem: str, advice: str) -> RowError:
+    def refusal(faulty: Mask, readings: Sequence[str]) -> TimeError:
         rows = np.flatnonzero(by_row(faulty, False))
         shown = " ".join(str(found.values[found.codes[rows[0]]]).split())[:40]
-        return RowError(name, f'{problem}, "{shown}",', len(rows), int(rows[0]), advice)
+        problem, advice = (
+            ("has a date that can be read in two ways", "Convert the column to dates first.")
+            if readings
+            else ("has a time that cannot be put in order with the others", ONE_WAY)
+        )
+        error = TimeError(name, f'{problem}, "{shown}",', len(rows), int(rows[0]), advice)
+        error.readings = readings
+        return error
 
     times = _choose(_readings(list(spelled.values()), dates, like), like, refusal)
     return Times(by_row(times.values, np.nan), times.is_date, times.reading)
@@ -243,7 +252,7 @@ def _readings(texts: Sequence[str], dates: str | None, like: str) -> Iterator[li
 
 
 def _choose(
-    readings: Iterator[list[Times]], like: str, refusal: Callable[[Mask, str, str], RowError]
+    readings: Iterator[list[Times]], like: str, refusal: Callable[[Mask, Sequence[str]], TimeError]
 ) -> Times:
     """The first reading that fits every text. Rivals that disagree are refused, unless one stands out."""
     unread = []
@@ -259,13 +268,9 @@ def _choose(
         first, *others = _first_days_of_months(complete) or complete
         for other in others:
             if (differ := first.values != other.values).any():
-                advice = (
-                    f"Say which is meant with --dates {first.reading} or --dates {other.reading}; "
-                    "in Python, convert the column to dates."
-                )
-                raise refusal(differ, "has a date that can be read in two ways", advice)
+                raise refusal(differ, [first.reading, other.reading])
         return Times(first.values, True) if others else first
-    raise refusal(min(unread, key=np.count_nonzero), UNORDERED, ONE_WAY)
+    raise refusal(min(unread, key=np.count_nonzero), [])
 
 
 def _first_days_of_months(rivals: Sequence[Times]) -> list[Times]:

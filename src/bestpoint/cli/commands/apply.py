@@ -1,19 +1,22 @@
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Option
 
 import bestpoint as bp
 from bestpoint.cli import options
-from bestpoint.cli.printing import note, say, say_json
+from bestpoint.cli.printing import note, progress, say, say_json
 from bestpoint.cli.source import Sources
+from bestpoint.errors import InputError
+from bestpoint.wording import counted, listed
 
 Saved = Annotated[str, Argument(metavar="FIX", help="A JSON file from `bestpoint calibrate --save`.")]
-Pred = Annotated[
-    str | None,
+Preds = Annotated[
+    list[str] | None,
     Option(
         "--pred",
         metavar="COLUMN",
-        help="The column of forecasts, if its name has changed since the fix was saved.",
+        help="The forecasts, if their names have changed. For a blend, give them in the order of fitting.",
         rich_help_panel=options.COLUMNS,
     ),
 ]
@@ -22,8 +25,11 @@ Pred = Annotated[
 def apply(
     saved: Saved,
     source: Sources,
-    pred: Pred = None,
+    preds: Preds = None,
+    time: options.Time = None,
+    issued: options.Issued = None,
     output: options.Output = None,
+    quantiles: options.Quantiles = None,
     as_json: options.Json = False,
 ) -> None:
     """Apply a saved fix to new forecasts.
@@ -32,33 +38,47 @@ def apply(
 
     Example: `bestpoint apply fix.json next_year.csv -o better.csv`
     """
-    import polars as pl
-
     from bestpoint.cli.calibrated import calibrated
-    from bestpoint.cli.history import read, what_was_read
+    from bestpoint.cli.history import is_large, read, what_was_read
+    from bestpoint.inputs.calendar import ORDERS
 
     source.check_outputs(output, also_read=saved)
     calibrator = bp.load(saved)
-    needs = calibrator.columns
+    fitted = calibrator.columns
+    # The point may read fewer columns than the quantiles do.
+    needs = fitted.variables if quantiles else calibrator.predictor.needs
+    clocks = fitted.clocks if quantiles else calibrator.predictor.clocks
+    groups, features, parameters = ([*needs.get(kind, {}).values()] for kind in ("groups", "X", "parameters"))
+    texts = [name for name in features if name in (*fitted.text_features, *(fitted.date_features or ()))]
     dataset = read(
-        source,
-        preds=[name] if (name := pred or needs.pred) else None,
-        labels=needs.groups,
-        numbers_with_gaps=[name for name in needs.features if name not in needs.text_features],
-        categories=needs.text_features,
+        replace(
+            source, dates=source.dates or (fitted.time_reading if fitted.time_reading in ORDERS else None)
+        ),
+        preds=preds or fitted.preds or ([fitted.pred] if fitted.pred else None),
+        time=time,
+        issued=issued,
+        labels=groups,
+        numbers=parameters,
+        numbers_with_gaps=[name for name in features if name not in texts],
+        categories=texts,
         has_actuals=False,
-        needs_time=False,
+        needs_time=bool(clocks),
+        earlier_names=fitted.clocks,
     )
-    note(what_was_read(dataset))
-    pred = dataset.preds[0]
-    with dataset.rows(pl.lit(True)) as rows:
-        values = calibrated(calibrator, rows, pred)
+    if len(dataset.preds) != (count := len(fitted.preds) or 1):
+        raise InputError(
+            f"{saved} needs {counted(count, 'forecast')}, not {listed(dataset.preds)}. Choose with --pred."
+        )
+    values = calibrated(calibrator, dataset, quantiles or ())
+    note(what_was_read(dataset, groups=groups, **{role: getattr(dataset, role) for role in clocks}))
     if output or not as_json:
         output = output or "-"
-        wrote = dataset.write(output, values)
+        with progress(f"Writing {output}", long=is_large(dataset)):
+            wrote = dataset.write(output, values)
     if as_json:
-        count = dataset.frame.lazy().select(pl.col(pred).count()).collect().item()
+        rows = dataset.frame.lazy().select(dataset.has_forecast.sum()).collect().item()
+        pred = dataset.preds if dataset.preds[1:] else dataset.preds[0]
         result = {"output": output} if output else values.lazy().collect().to_dict(as_series=False)
-        say_json({"pred": pred, "metric": calibrator.metric.spec, "rows": count, **result}, output=output)
+        say_json({"pred": pred, "metric": calibrator.metric.spec, "rows": rows, **result}, output=output)
     elif output != "-":
         say(wrote)

@@ -1,8 +1,7 @@
-import math
 from enum import StrEnum
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 import bestpoint as bp
 from bestpoint.cli import options
@@ -23,21 +22,6 @@ class Method(StrEnum):
     FEATURES = "features"
 
 
-def _share(text: str) -> float:
-    number = text.strip().removesuffix("%")
-    try:
-        share = float(number.replace(",", "."))
-    except ValueError:
-        share = math.nan
-    if number != text.strip():
-        share /= 100
-    elif share >= 1:
-        raise BadParameter(f"{text} could be a percentage or a multiple. For {text} percent, write {text}%.")
-    if not 0 <= share < math.inf:
-        raise BadParameter(f'"{text}" is not a share such as 3% or 0.03.')
-    return share
-
-
 Features = Annotated[
     list[str] | None,
     Option(
@@ -52,7 +36,7 @@ MaxBias = Annotated[
     Option(
         "--max-bias",
         metavar="SHARE",
-        parser=_share,
+        parser=options.share,
         help="Keep the total within, say, 3% of the actual total.",
     ),
 ]
@@ -84,25 +68,37 @@ def calibrate(
     preds: options.Preds = None,
     by: options.By = None,
     time: options.Time = None,
+    issued: options.Issued = None,
     features: Features = None,
     weight: options.Weight = None,
+    per: options.Per = None,
+    judged_at: options.JudgedAt = None,
+    integer: Annotated[bool, Option("--integer", help="Give the best whole numbers.")] = False,
+    multiple_of: options.MultipleOf = None,
     max_bias: MaxBias = None,
     zeros: options.Zeros = options.Policy.RAISE,
     method: MethodOption = Method.AUTO,
     output: options.Output = None,
+    quantiles: options.Quantiles = None,
     save: Save = None,
     report: options.Report = None,
+    lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
 ) -> None:
     """Find the fix that makes forecasts score best on a metric.
 
     Learns from the rows that have an actual. With -o, writes every row again, plus a column "calibrated".
+    With --pred given several times, blends those forecasts.
 
     Example: `bestpoint calibrate sales.csv --metric mape --by item --time month -o better.csv`
     """
+
+    from bestpoint.cli.calibrated import calibrated
     from bestpoint.cli.history import as_record, is_large, left_out, read, what_was_read
 
-    measure = bp.metric(metric)
+    measure, levels, pack = bp.metric(metric), options.levels_of(judged_at), options.pack_size(multiple_of)
+    if quantiles and not output:
+        raise InputError("--quantile adds columns to the table, so it needs -o FILE.")
     source.check_outputs(output, save, report)
     dataset = read(
         source,
@@ -110,33 +106,47 @@ def calibrate(
         preds=preds,
         groups=by,
         time=time,
+        issued=issued,
         features=features,
-        numbers=weight and [weight],
+        numbers=[name for name in (weight, pack, *measure.columns) if isinstance(name, str)],
+        **options.label_columns(per, levels),
     )
-    if dataset.preds[1:]:
+    if dataset.preds[1:] and not preds:
         raise InputError(
-            f"{dataset.name}: --pred could mean {listed(dataset.preds)}. Choose with --pred COLUMN."
+            f"{dataset.name}: --pred could mean {listed(dataset.preds)}. "
+            "Choose with --pred COLUMN, or repeat it to blend several."
         )
     used = dataset.structure()
     if method != Method.AUTO and not by:  # a named method promises one kind of fix, such as one factor
         used["groups"] = None
-    del used["issued"]
-    (pred,) = dataset.preds
+    if levels:  # a sum needs its time, even if there is only one
+        used |= {"time": dataset.time, "issued": dataset.issued}
+    forecasts = dataset.preds if dataset.preds[1:] else dataset.preds[0]
     with dataset.rows() as rows, progress(f"Calibrating for {measure.label}", long=is_large(dataset)):
-        arguments = {**used, "sample_weight": weight, "zeros": zeros.value, "missing": source.missing.value}
+        shared = {**used, "sample_weight": weight, "zeros": zeros.value, "missing": source.missing.value}
         calibrator = bp.calibrate(
             dataset.actual,
-            pred,
+            forecasts,
             measure,
             method=method.value,
             X=dataset.features or None,
+            per=per,
+            judged_at=levels or None,
+            integer=integer,
+            multiple_of=pack,
             max_bias=max_bias,
             data=rows,
-            **arguments,
+            **shared,
         )
-        diagnosis = bp.diagnose(dataset.actual, pred, measure, data=rows, **arguments) if report else None
+        diagnosis = bp.diagnose(dataset.actual, forecasts, measure, data=rows, **shared) if report else None
 
     written = []
+    if output:
+        with progress(f"Writing {output}", long=is_large(dataset)):
+            wrote = dataset.write(
+                output, calibrated(calibrator, dataset, quantiles or (), dataset.has_outcome)
+            )
+        written += [wrote] * (output != "-") + [_about_past_rows(calibrator, bool(quantiles))]
     if save:
         calibrator.save(save)
         written.append(
@@ -146,13 +156,8 @@ def calibrate(
         from bestpoint.report import write_report
 
         with progress(f"Writing {report}"):
-            write_report(report, diagnosis, calibrator=calibrator)
+            write_report(report, diagnosis, calibrator=calibrator, lang=lang.value)
         written.append(f"Wrote the report {report}.")
-    if output:
-        from bestpoint.cli.calibrated import calibrated
-
-        wrote = dataset.write(output, calibrated(calibrator, dataset.frame, pred))
-        written += [] if output == "-" else [wrote]
 
     if as_json:
         say_json(as_record(dataset, **used) | calibrator.summary.to_dict(), output=output)
@@ -160,6 +165,12 @@ def calibrate(
     opening = what_was_read(dataset, **used)
     if blanks := dataset.blanks():
         opening += f"\nNot used for learning: {left_out(blanks)}."
-    if not (output or save or report):
-        written.append("To get the calibrated forecasts, add -o FILE.csv or -o FILE.xlsx.")
-    say("\n\n".join(filter(None, [opening, str(calibrator), "\n".join(written)])), output=output)
+    closing = "\n".join(written) or "To get the calibrated forecasts, add -o FILE.csv or -o FILE.xlsx."
+    say("\n\n".join([opening, str(calibrator), closing]), output=output)
+
+
+def _about_past_rows(calibrator: "bp.Calibrator", has_quantiles: bool) -> str:
+    if calibrator.held_out is None:
+        return "Past rows got the final fix, which learned from them, so their score there is too good."
+    text = "Past rows hold the value from a fit that did not see them, so scoring them is fair."
+    return text + " Their quantiles come from the final fit." * has_quantiles

@@ -21,26 +21,11 @@ def _column(name: str, help: str, metavar: str = "COLUMN") -> Any:
     return Option(name, metavar=metavar, help=help, rich_help_panel=options.COLUMNS)
 
 
-def _pack(text: str | None) -> float | str | None:
-    """A number, or else the name of a column."""
-    try:
-        return text if text is None else float(text)
-    except ValueError:
-        return text
-
-
 def optimum(
     source: Source,
     metric: options.Metric,
     integer: Annotated[bool, Option("--integer", help="Outcomes are counts: give whole numbers.")] = False,
-    multiple_of: Annotated[
-        str | None,
-        Option(
-            "--multiple-of",
-            metavar="SIZE",
-            help="Give the best multiple of a pack size: a number or a column.",
-        ),
-    ] = None,
+    multiple_of: options.MultipleOf = None,
     zeros: options.Zeros = options.Policy.RAISE,
     nonnegative: Annotated[
         bool, Option("--nonnegative", help="Outcomes cannot be negative: read a negative quantile as 0.")
@@ -107,7 +92,11 @@ def optimum(
     from bestpoint.forecasts.layouts import Roles
     from bestpoint.inputs import Policy
 
-    loss, policy, pack = bp.metric(metric), Policy(zeros.value, source.missing.value), _pack(multiple_of)
+    loss, policy, pack = (
+        bp.metric(metric),
+        Policy(zeros.value, source.missing.value),
+        options.pack_size(multiple_of),
+    )
     source.check_outputs(output)
     roles = Roles(pred, quantile, samples or (), keys or (), weight, actual, None, issued, interval)
     with progress(f"Reading {source.file}"):
