@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import bestpoint as bp
 from benchmarks import booster_routes
+from bestpoint.errors import InputError
 from bestpoint.learners import lightgbm as for_lightgbm
 from bestpoint.metrics.catalog import EXAMPLES
 
@@ -96,6 +97,12 @@ def test_a_steep_linex_ends_no_worse_than_a_constant(skewed, route):
 def test_a_steep_linex_does_not_overshoot(skewed, route):
     data = skewed(30)
     assert data.reaches_optimum(data.predicted(route, "linex(0.5)"), "linex(0.5)")
+
+
+@pytest.mark.parametrize("route", BOOSTERS)
+def test_a_loss_too_steep_to_follow_is_refused(skewed, route):
+    with pytest.raises(InputError, match="too steep"):
+        skewed(1000).predicted(route, "linex(0.5)")
 
 
 @pytest.fixture

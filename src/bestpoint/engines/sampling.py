@@ -47,11 +47,12 @@ class Numbered:
         parts = self.starts.searchsorted(chosen, side="right") - 1
         within = chosen - self.starts[parts]
         if engine.is_dask():
+            from dask.dataframe.dispatch import make_meta
 
             def pick(rows: Any, partition_info: Any) -> Any:
                 return rows.iloc[within[(parts == partition_info["number"]) & (within < len(rows))]]
 
-            picked = native.map_partitions(pick, meta=native._meta)
+            picked = native.map_partitions(pick, meta=make_meta(native))  # type: ignore[no-untyped-call]
         elif engine.is_polars():
             import polars as pl
 

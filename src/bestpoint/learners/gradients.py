@@ -16,6 +16,7 @@ from bestpoint.metrics.functionals.tilted import IDENTITY
 
 NEAR = 0.6  # the share of a typical error within which curvature stops growing
 STEEP = 100  # the growth of a slope over a doubled error, past which a loss is steeper than any usual power
+MOST_STEPS = 100  # of the longest safe length, to cross the targets' spread
 LIMIT = 1e25  # boosters hold derivatives in float32
 
 
@@ -38,6 +39,11 @@ class Gradient:
         linked, best = self.scale.link.forward(task.y), max(task.best_constant, task.floor)
         self.spread = spread(linked, self.scale.link.forward(best), task.w)
         self._longest_step = _safe_distance(task, self.spread) if self.scale.link == IDENTITY else np.inf
+        if self.spread > MOST_STEPS * self._longest_step:
+            raise InputError(
+                f"{self.metric.label} is too steep for a learner on targets that spread this widely. "
+                "Check that its parameters are in the targets' unit, or use CalibratedRegressor."
+            )
         self.start = float(self.scale.encode(np.array(best)))
         # Curvature shifts between rows as training goes on, so look at its start and near its end.
         ends = np.full(len(task.y), self.start), (linked + self._sizes(task.y) / 4) / self.scale.unit
