@@ -25,7 +25,7 @@ from bestpoint.cli.app import build
 EXAMPLE = Path(__file__).parents[1] / "examples" / "sales.csv"
 IMPORTS = "import pandas, sklearn.isotonic"
 
-# What a modeller would otherwise write for each job.
+# What a modeller would otherwise write for each job. Neither side fits by item or by month.
 READ = "import pandas as pd; d = pd.read_csv('sales.csv'); "
 WRITE = "; d.to_csv('out.csv', index=False)"
 ISOTONIC = (
@@ -34,7 +34,7 @@ ISOTONIC = (
 MAPE = "from sklearn.metrics import mean_absolute_percentage_error as mape; "
 BASELINES = {
     "score sales.csv -m mape": ("pandas, scikit-learn's MAPE", READ + MAPE + "mape(d.actual, d.forecast)"),
-    "calibrate sales.csv -m mape --save fix.json -o out.csv": (
+    "calibrate sales.csv -m mape --no-detect --save fix.json -o out.csv": (
         "pandas, scikit-learn's isotonic fit",
         READ + ISOTONIC + "d['calibrated'] = c" + WRITE,
     ),
@@ -44,7 +44,7 @@ BASELINES = {
         "import pandas as pd, numpy as np; d = pd.read_csv('draws.csv'); v = d.to_numpy(); "
         "d['optimum'] = np.quantile(v, 0.5, axis=1, weights=1 / v, method='inverted_cdf')" + WRITE,
     ),
-    "diagnose sales.csv -m mae": (
+    "diagnose sales.csv -m mae --no-detect": (
         "pandas, scikit-learn's isotonic fit",
         READ + ISOTONIC + "((d.forecast - d.actual) ** 2 - (c - d.actual) ** 2).mean()",
     ),

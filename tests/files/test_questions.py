@@ -153,3 +153,34 @@ def test_blanks_that_raise_no_question(load, actuals):
 def test_an_unknown_choice_is_refused(load):
     with pytest.raises(InputError, match="totals is one of"):
         load("actual,forecast", "1,2", totals="drop")
+
+
+def test_other_columns_with_a_forecasts_name(load):
+    plan = load("Actual,Forecast,Final Forecast,Forecast Group", "1,2,3,x")
+    assert plan.preds == ["Forecast"] and 'Not used: "Final Forecast".' in plan.notes[0]
+    assert load("Actual,Final Forecast,Forecast Group", "1,3,x").preds == ["Final Forecast"]
+    with pytest.raises(InputError, match='"Actual" and "Actual Revenue" could each be meant'):
+        load("Actual,Actual Revenue,Forecast Revenue", "1,20,30")
+
+
+def test_a_row_that_was_pasted_twice_is_counted(load):
+    lines = series("5,6", "4,7")
+    assert not load(*lines).notes
+    assert "occur again in 1 row, first on line 6" in load(*lines, lines[2]).notes[0]
+
+
+def test_months_with_no_year_keep_their_labels_where_the_rows_show_their_order(load):
+    header, forecast = "item,figure,11月,12月,1月", "Forecast,4,5,6"
+    assert load(header, "a,Actual,1,2,3", f"a,{forecast}").frame["period"].to_list() == [
+        "11月",
+        "12月",
+        "1月",
+    ]
+    late = load(header, "a,Actual,NA,NA,3", f"a,{forecast}", "b,Actual,1,2,9", f"b,{forecast}")
+    assert late.frame["period"][:3].to_list() == [11, 12, 13]
+
+
+def test_a_figures_name_in_the_rows_is_not_taken_for_the_header(load):
+    rows = [f"a,2026-0{month},{figure},5" for month in (1, 2) for figure in ("Actual", "Forecast")]
+    with pytest.raises(InputError, match='The columns are "Item", "Month", "Type", "Value"'):
+        load("Item,Month,Type,Value", *rows)

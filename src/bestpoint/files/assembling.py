@@ -102,6 +102,13 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     parts, notes = _find_parts(files, asked, options)
     names = Names(parts, parts[0].page.name if len(parts) == 1 else " and ".join(map(str, files)))
     request, spellings = resolve(asked, names)
+    rivals = [] if asked.preds else asked.figures[0].rivals(names.figures)
+    if unused := [
+        name
+        for name in rivals
+        if name not in (*request.preds, *spellings.values()) and not names.holds_words(name)
+    ]:
+        notes.append(f"Not used: {listed(unused)}. To choose the forecasts, repeat --pred COLUMN.")
     series, lag = _obvious_labels(request, names)
     are_chosen = len(files) > 1 or bool(options.sheets)
     readers = _readers(names, request, options, [*series, *lag], are_chosen, notes)

@@ -20,6 +20,7 @@ from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
 from bestpoint.wording import free_name
 
 _COUNT = r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?"  # such as 7, W07 or 16.2026
+MOST_LABELS = 10_000  # more are moments, which no report lists
 _HIDDEN = {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}
 
 
@@ -139,8 +140,9 @@ def with_named_times(
     """The frame with its time and issue time under the user's names, and those names."""
     schema = frame.collect_schema()
     taken = {name.casefold() for name in schema}
+    figures = [request.actual, *request.preds] if request.actual else []
     found: dict[str, str | None] = {"time": None, "issued": None}
-    for role, (when, spelled) in {"time": (WHEN, SPELLED), "issued": (MADE, MADE_SPELLED)}.items():
+    for role, (when, spelled) in _HIDDEN.items():
         is_asked = bool(getattr(request, role))
         if when not in schema or (role == "time" and not (request.detect or is_asked)):
             continue
@@ -152,7 +154,9 @@ def with_named_times(
             continue
         name = clocks.get(role) or free_name("issued", taken)
         column = (
-            spelled if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled) else when
+            spelled
+            if spelled in schema and not is_lazy and _reads_the_same(frame, when, spelled, figures)
+            else when
         )
         if name in labels and name in schema and column == when:  # the labels stay as they were typed
             name += " "
@@ -162,14 +166,29 @@ def with_named_times(
     return frame, found["time"], found["issued"]
 
 
-def _reads_the_same(frame: pl.LazyFrame, when: str, spelled: str) -> bool:
-    """Whether the file's own labels for its periods, which reports then show, need no option to be read."""
-    pairs = frame.select(when, spelled).drop_nulls(when).unique(maintain_order=True).head(10_001).collect()
-    if not 0 < len(pairs) <= 10_000 or pairs[spelled].has_nulls() or pairs[when].n_unique() < len(pairs):
-        return False
-    try:
-        times = read_times(pairs[spelled].sort())
-    except InputError:
-        return False
-    own = as_dates(times.values) if times.is_date else pl.Series(times.values)
-    return own.equals(pairs.sort(spelled)[when])
+def _reads_the_same(frame: pl.LazyFrame, when: str, spelled: str, figures: Sequence[str]) -> bool:
+    """Whether the file's own labels for its periods, which reports then show, need no option to be read.
+
+    Months with no year are read by the order of the rows, so the rows that have each figure are tried too.
+    """
+    for rows in (frame, *(frame.drop_nulls(figures[: count + 1]) for count in range(len(figures)))):
+        pairs = (
+            rows.select(when, spelled)
+            .drop_nulls(when)
+            .unique(maintain_order=True)
+            .head(MOST_LABELS)
+            .collect()
+        )
+        if (
+            len(pairs) in (0, MOST_LABELS)
+            or pairs[spelled].has_nulls()
+            or pairs[when].n_unique() < len(pairs)
+        ):
+            return False
+        try:
+            times = read_times(pairs[spelled])
+        except InputError:
+            return False
+        if not (as_dates(times.values) if times.is_date else pl.Series(times.values)).equals(pairs[when]):
+            return False
+    return True

@@ -90,15 +90,12 @@ def _require_calculated(table: Table, names: Sequence[str]) -> None:
 
 
 def _category(table: Table, name: str) -> pl.Expr:
-    if table.typed_by_hand:
-        return (
-            pl.col(name)
-            .str.normalize("NFC")
-            .str.replace_many(_ODD_SPACES)
-            .str.strip_chars()
-            .replace("", None)
-        )
-    return pl.col(name)
+    cell = pl.col(name)
+    if not table.typed_by_hand:
+        return cell
+    tidy = cell.str.normalize("NFC").str.replace_many(_ODD_SPACES).str.strip_chars().replace("", None)
+    distinct = table.cells.select(cell.unique()).collect()  # are few, and mostly need nothing
+    return cell if distinct.select(tidy).equals(distinct) else tidy
 
 
 def label_column(read: Columns, name: str, options: ReadOptions) -> pl.Expr:

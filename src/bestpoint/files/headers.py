@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,6 +34,13 @@ class Wanted:
             if found := [i for i, cell in enumerate(bare) if re.fullmatch(pattern, cell)]:
                 return found
         return []
+
+    def rivals(self, header: Sequence[str]) -> list[str]:
+        """Every name that fits any of the `obvious` patterns."""
+        found = {
+            position for pattern in self.obvious for position in Wanted("", None, [pattern]).positions(header)
+        }
+        return [header[position] for position in sorted(found)]
 
     def position(self, file: str, header: Sequence[str]) -> int:
         names = column_names(header)
@@ -68,9 +76,13 @@ def header_position(file: str, rows: Sequence[Sequence[str]], wanted: Sequence[W
     widest = max(filled, default=0)
     if not widest:
         raise InputError(f"{file} is empty.")
+    uses = Counter(cell for row in rows[:HEADER_WITHIN] for cell in set(row))
     best, best_rank = 0, (-1, False)
     for position, count in enumerate(filled):
-        rank = (count_wanted(rows[position], wanted), 2 * count > widest)
+        found = count_wanted(rows[position], wanted)
+        if 0 < found < len(wanted):  # a name that recurs, as a key figure's does, stands in a row of data
+            found = count_wanted([cell for cell in rows[position] if uses[cell] == 1], wanted)
+        rank = (found, 2 * count > widest)
         if rank > best_rank:
             best, best_rank = position, rank
         if rank == (len(wanted), True):

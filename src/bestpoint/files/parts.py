@@ -102,6 +102,11 @@ class Part:
         end = min(self.across.headings) if self.across else len(self.names)
         return [name for name in self.names[:end] if name in self.columns]
 
+    def holds_words(self, name: str) -> bool:
+        position = self.names.index(name)
+        cells = [cell for row in self.page.head[self.position + 1 :] for cell in row[position : position + 1]]
+        return any(cells) and not any(re.match(r"\W*\d", cell) for cell in cells)
+
     @property
     def year(self) -> str | None:
         """The year in the page's title."""

@@ -93,8 +93,13 @@ class Names:
         """Those that are named, or else every one that is obvious."""
         found = [self.figures[position] for position in wanted[0].positions(self.figures)]
         if wanted[0].name is None and len(found) > 1 and not any("(column " in name for name in found):
-            return found
+            return [name for name in found if not self.holds_words(name)] or found
         return list(dict.fromkeys(self.find(column, self.figures) for column in wanted))
+
+    def holds_words(self, name: str) -> bool:
+        """Whether a column's first cells are all text, as under "Forecast Group"."""
+        owners = ((part, self.in_part(number).get(name)) for number, part in enumerate(self.parts))
+        return any(part.holds_words(own) for part, own in owners if own in part.columns)
 
     def obvious(self, *patterns: Sequence[str], pred: str, taken: Sequence[str | None]) -> list[str]:
         """For each set of patterns, the first free column that it fits beside the forecast `pred`."""
@@ -126,10 +131,17 @@ def resolve(request: Request, names: Names) -> tuple[Request, dict[str, str]]:
 
 
 def _require_one_unit(actual: str, preds: Sequence[str], names: Names) -> None:
+    """Refuse money against a quantity, and a name with no unit if another like it has the other side's."""
     units = {unit: name for name in (*reversed(preds), actual) if (unit := roles.unit_of(name))}
-    if len(units) > 1:
-        which = " and ".join(f'"{name}" holds {unit}' for unit, name in units.items())
+    doubt = " and ".join(f'"{name}" holds {unit}' for unit, name in units.items()) if len(units) > 1 else ""
+    for own, patterns in ((actual, roles.ACTUAL), (preds[0], roles.PRED)):
+        rivals = Wanted("", None, patterns).rivals(names.figures)
+        if not roles.unit_of(own) and (
+            closer := [name for name in rivals if roles.unit_of(name) in units and name not in preds]
+        ):
+            doubt = f'"{own}" and "{closer[0]}" could each be meant'
+    if doubt:
         raise InputError(
-            f"{names.files}: {which}, so they may not be meant to be compared. "
-            f"Choose with --actual COLUMN and --pred COLUMN among {listed(names.figures)}."
+            f"{names.files}: {doubt}. Say what to compare with --actual COLUMN and --pred COLUMN, "
+            f"among {listed(names.figures)}."
         )

@@ -17,8 +17,8 @@ from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part
 from bestpoint.files.periods import times_of
 from bestpoint.files.request import Request
-from bestpoint.files.table import Table
-from bestpoint.wording import listed
+from bestpoint.files.table import SHEET_ROWS, Table
+from bestpoint.wording import counted, listed
 
 
 @dataclass
@@ -202,8 +202,22 @@ class PartReader:
             totals_within=within,
         )
         self.notes += self.columns.notes
+        if is_obvious(part.keys, roles.SERIES) and (part.across or within):
+            self._note_repeats([name for name in table.names if name not in numbers])
         read = {*labels, *categories, *features}
         return {name: pl.col(own) for name, own in self.own.items() if own in read}
+
+    def _note_repeats(self, labels: Sequence[str]) -> None:
+        """Count the rows of a sheet that repeat every label of an earlier one, as when pasted twice."""
+        table, is_data = self.columns.table, self.columns.is_data
+        if is_data is None or len(is_data) > SHEET_ROWS or not labels:
+            return
+        rows = table.cells.with_row_index(KEPT).filter(is_data).filter(~pl.struct(labels).is_first_distinct())
+        if len(repeats := rows.select(KEPT).collect()):
+            self.notes.append(
+                f"{table.name}: the same labels and time occur again in {counted(len(repeats), 'row')}, "
+                f"first on {table.place(repeats.item(0, 0))}. Each such row counts."
+            )
 
     @property
     def _clock_columns(self) -> dict[str, pl.Expr]:

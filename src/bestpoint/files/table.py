@@ -11,6 +11,7 @@ from bestpoint.files.headers import Wanted
 from bestpoint.wording import counted, listed
 
 Frame = pl.DataFrame | pl.LazyFrame
+SHEET_ROWS = 1_048_576
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from bestpoint.files.table import SHEET_ROWS
 from bestpoint.inputs import Floats, Ints
 
-SHEET_ROWS = 1_048_576  # a longer table was not laid out by hand, so it is searched only in its own order
 MOST_ROUNDING = 0.02  # the share by which a total that was rounded for display may miss its rows' sum
 SURE_ADDITIONS = 4  # fewer may come out right by chance, as 10 + 20 = 30 does
 LONGEST_AFTER_TWINS = 4096  # rows to search before two equal rows are taken for one row and its total
@@ -34,7 +34,7 @@ def total_rows(labels: pl.DataFrame, numbers: pl.DataFrame, within: Sequence[str
         labels, numbers = labels[rows] if labels.width else labels, numbers[rows]
     table = Sums(labels, numbers.fill_null(0).to_numpy())
     orders, is_total = [np.arange(len(rows))], np.zeros(len(rows), dtype=bool)
-    if len(rows) <= SHEET_ROWS:
+    if len(rows) <= SHEET_ROWS:  # a longer table was not laid out by hand
         if within:
             orders.append(labels.select(pl.arg_sort_by(within, maintain_order=True)).to_series().to_numpy())
         for column in labels:

@@ -14,10 +14,10 @@ import polars as pl
 import xlsxwriter
 
 from bestpoint.errors import InputError
-from bestpoint.files.table import Frame, Table
+from bestpoint.files.table import SHEET_ROWS, Frame, Table
 from bestpoint.files.workbook import cell_text
 
-SHEET_ROWS, SHEET_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
+SHEET_COLUMNS, LONGEST_TEXT = 16_384, 32_767
 EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits
 TIME_FORMATS = {
     datetime.date: "yyyy-mm-dd",
