@@ -203,3 +203,9 @@ def test_a_panel_is_validated_forward_by_origin(run, shared):
         "calibrate", shared / "data/panels/walmart.parquet", "--metric", "wape", "--pred", "ets"
     ).out
     assert 'series "unique_id", time "ds", issue time "cutoff"' in printed and "on later rows" in printed
+
+
+def test_apply_finds_the_time_under_the_name_that_it_was_fitted_with(run, panel):
+    pl.read_csv("panel.csv").rename({"ds": "step", "cutoff": "start"}).write_csv("own.csv")
+    run("calibrate own.csv -m mae --pred a --time step --issued start --save fix.json")
+    assert 'time "step", issue time "start"' in run("apply fix.json own.csv --quantile 0.5").err

@@ -230,3 +230,20 @@ def test_parquet_with_periods_across(tmp_path):
     header, *rows = named("{} {:%Y-%m}")
     pl.DataFrame(rows, header, orient="row").write_parquet(tmp_path / "in.parquet")
     assert by_key(bp.read(tmp_path / "in.parquet"), "Actual") == ACTUAL
+
+
+def test_an_empty_label_pairs_with_an_empty_one(workbook):
+    actuals, forecasts = (
+        [[*row, None if number else "Remark"] for number, row in enumerate(long(name))] for name in FIGURES
+    )
+    assert by_key(bp.read(workbook(A=actuals, F=forecasts)), "Actual") == ACTUAL
+
+
+def test_a_further_file_fills_in_the_latest_actuals(files):
+    early = [[*row[:2], None, *row[3:]] if row[1] == MONTHS[3] else row for row in long(*FIGURES)]
+    assert by_key(bp.read(*files(Plan=early, Late=long("Actual", months=MONTHS[3:]))), "Actual") == ACTUAL
+
+
+def test_a_row_with_a_date_is_no_header(workbook):
+    with pytest.raises(InputError, match='The columns are "Item", "Month", "Boxes"'):
+        bp.read(workbook(Forecast=[["Item", "Month", "Boxes"], *long("Forecast")[1:]]), has_actuals=False)

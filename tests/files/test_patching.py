@@ -159,3 +159,24 @@ def test_libreoffice_shows_the_new_values_in_the_forecasts_format(tmp_path):
     assert "001402;2026-02;2,000;2,200;1,100" in (tmp_path / "False-Plan.csv").read_text()
     assert "001403;calibrated;2,200;2,201" in (tmp_path / "True-calibrated.csv").read_text()
     assert (tmp_path / "True-Summary.csv").read_text().strip() == "4200"
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_another_format_gives_a_separate_workbook(tmp_path):
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "ods", "--outdir", tmp_path]
+    subprocess.run([*command, make(tmp_path / "in.xlsx")], check=True, capture_output=True, timeout=120)
+    out, said = halved(tmp_path / "in.ods")
+    assert "separate workbook" in said and openpyxl.load_workbook(out).active["E3"].value == 1100
+
+
+def test_merged_cells_in_the_way_are_never_written_into(tmp_path):
+    merge = (b'<mergeCell ref="A1:D1"/>', b'<mergeCell ref="E3:F4"/>')
+    path = repacked(make(tmp_path / "in.xlsx"), lambda _, part: part.replace(*merge))
+    assert "separate workbook of values, because the merged cells E3:F4" in halved(path)[1]
+
+
+def test_a_formula_whose_result_is_empty_text_was_calculated(tmp_path):
+    empty = b'<c r="C4" t="str"><f>""</f><v></v></c>'
+    path = repacked(make(tmp_path / "in.xlsx"), lambda _, part: re.sub(rb'<c r="C4".*?</c>', empty, part))
+    assert bp.read(path).frame["Actual"].to_list() == [2000, None]

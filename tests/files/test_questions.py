@@ -184,3 +184,16 @@ def test_a_figures_name_in_the_rows_is_not_taken_for_the_header(load):
     rows = [f"a,2026-0{month},{figure},5" for month in (1, 2) for figure in ("Actual", "Forecast")]
     with pytest.raises(InputError, match='The columns are "Item", "Month", "Type", "Value"'):
         load("Item,Month,Type,Value", *rows)
+
+
+@pytest.mark.parametrize(
+    ("times", "issued"),
+    [
+        (("2026Q3", "2026Q4"), dt.datetime(2026, 1, 1)),
+        (("2026-01-19", "2026-01-26"), dt.datetime(2026, 1, 5)),
+        ((7, 8), 5),
+    ],
+)
+def test_a_lag_counts_the_files_own_periods(load, times, issued):
+    plan = load("period,lag,actual,forecast", *(f"{time},2,1,2" for time in times))
+    assert plan.frame[plan.issued][0] == issued

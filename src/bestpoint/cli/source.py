@@ -123,7 +123,7 @@ class Sources(Source):
     more: Annotated[
         list[str] | None,
         Argument(
-            metavar="[MORE]...",
+            metavar="MORE",
             help="Files that continue the first, or hold the actuals or forecasts that it lacks.",
         ),
     ] = None

@@ -75,6 +75,18 @@ class Dataset:
         What was left out or assumed.
     is_issued_from_lag : bool
         Whether `issued` was worked out from `time` and `lag`.
+
+    Examples
+    --------
+    >>> import bestpoint as bp, pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "plan.csv")
+    >>> _ = path.write_text("actual,forecast\\n10,12\\n,13\\n")
+    >>> plan = bp.read(path)
+    >>> with plan.rows() as past:
+    ...     float(bp.score(plan.actual, plan.preds[0], "mae", data=past))
+    2.0
+    >>> plan.blanks()
+    {'no actual': 1}
     """
 
     frame: Frame

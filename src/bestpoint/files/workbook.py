@@ -33,7 +33,10 @@ def open_workbook(name: str, content: bytes, chosen: Sequence[str]) -> list[Page
             for about in book.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
         ]
-        sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in dict.fromkeys(titles)]
+        sheets = [
+            book.get_sheet_by_name(title, load_merged_cells=not _is_ods(content))
+            for title in dict.fromkeys(titles)
+        ]
     except CalamineError as error:
         raise InputError(
             f"{name} cannot be read as a workbook ({error}). Save it as xlsx, with no password."
@@ -56,7 +59,7 @@ def _table(name: str, content: bytes, sheet: CalamineSheet, position: int) -> Ta
         column: [cell_text(row[i]) or None for row in body] for i, column in enumerate(column_names(header))
     }
     cells = list(columns.values())
-    for (top, left), (bottom, _) in _merged(sheet):
+    for (top, left), (bottom, _) in () if _is_ods(content) else sheet.merged_cell_ranges:
         if position < top < len(rows) and left < len(header):
             # A label merged down several rows belongs to each of them.
             span = slice(top - position - 1, bottom - position)
@@ -68,11 +71,9 @@ def _table(name: str, content: bytes, sheet: CalamineSheet, position: int) -> Ta
     return Table(name, frame, header, _texts(rows[:position]), sheet=own)
 
 
-def _merged(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    try:
-        return sheet.merged_cell_ranges
-    except CalamineError:  # ods does not tell them
-        return []
+def _is_ods(content: bytes) -> bool:
+    """An OpenDocument file starts with its type. Calamine cannot tell its merged cells."""
+    return b"opendocument" in content[:100]
 
 
 def cell_text(cell: Any) -> str:
