@@ -15,12 +15,11 @@ from bestpoint.calibration.replay import Replay, Term, combine
 from bestpoint.calibration.scale import Scale
 from bestpoint.calibration.steps.blend import blend
 from bestpoint.calibration.steps.clock import Clock
-from bestpoint.calibration.steps.level import fit_level
 from bestpoint.calibration.steps.location import Location
 from bestpoint.calibration.steps.point import best_point, cost_level
 from bestpoint.calibration.sums import best_for_sums
 from bestpoint.calibration.totals import Totals
-from bestpoint.formula import Expr, variable, where
+from bestpoint.formula import Expr, Program, variable, where
 from bestpoint.formula.tree import variables
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample, specs
@@ -84,11 +83,14 @@ class Calibration:
         self._record("blend", blended.value if blended.gaps else None)
 
         location = None if objective.method in MAPS else Location(replay, scale, blended, self.clock)
-        shift, spread = (location.centre, location.spread) if location else (None, None)
-        centre = combine(scale.shifted, blended.value, shift) if shift else blended.value
-        self._record("centre", centre if shift else None)
+        centre, self.centre = blended.value, blended.linear
+        for step, shift in {"centre": location.centre, "level": location.level}.items() if location else ():
+            if shift:
+                centre = self._record(step, combine(scale.shifted, centre, shift))
+                self.centre = combine(np.add, self.centre, shift)
+        self.follows_level = bool(location and location.level and Program(location.level.formula)(time=np.array([np.nan]))[0])
 
-        self.centre = combine(np.add, blended.linear, shift) if shift else blended.linear
+        spread = location.spread if location else None
         self.spread = spread or replay.constant(0.0)
         self.errors = [fit_errors(replay, fit, scale, self.centre, self.spread) for fit in replay.fits]
         if objective.method in MAPS:
@@ -115,11 +117,6 @@ class Calibration:
             mean = best_point(replay, for_mean, scale, centre, {"spread": spread} if spread else {})[1]
         if self._keeps_mean:
             point = Totals(replay, objective, scale, 0.0).hold_in_each_fit(point)
-        if self.clock and (level := fit_level(replay, scale, point, self.clock)):
-            point, mean = combine(scale.stepped, point, level), mean and combine(scale.stepped, mean, level)
-            self.centre = combine(np.add, self.centre, level)
-            self._record("level", point)
-            self.follows_level = level.formula.op != "const"
         if objective.levels and mean:
             point = self._record("sums", best_for_sums(replay, objective, scale, point, mean))
         return point, mean

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bestpoint.calibration.columns import feature_variable
-from bestpoint.calibration.replay import Replay, Term
+from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import LARGEST, total
 from bestpoint.calibration.steps.groups import Grouping
 from bestpoint.formula import Expr, variable
@@ -20,6 +20,8 @@ MOST_ROWS = 50_000
 PRIOR_ROWS = 20.0  # a leaf or a category of this many rows keeps half of its mean
 TRIED_SHARE = 0.25  # of the features, at each node
 FEW_CATEGORIES = 30
+AVERAGED = 4
+TESTBAG = 4
 FEWEST_TO_SPLIT = 20
 OUTLIER = 1.5  # in mean absolute errors; a larger residual pulls no harder
 
@@ -50,38 +52,37 @@ class Booster:
         self._bins = [_binned(x.values, edges) for x, edges in zip(self._numbers, self._edges, strict=True)]
 
     def fit(self, target: Floats, size: Size) -> Term:
-        """The part of `target` that the trees explain."""
-        replay, weights = self._replay, self._replay.weights
+        """The part of `target` that the trees explain: the mean of several fits' trees.
+
+        Random folds lend theirs to new rows. Going forward, a fit is averaged with those just before it, so
+        that what only the latest rows showed counts for little.
+        """
+        replay = self._replay
+        fits = replay.fits if replay.goes_forward or not replay.splits else replay.fits[:-1]
         limit = OUTLIER * float(np.mean(abs(target)))
-        sets = [fit.train[sample_indices(len(fit.train), MOST_ROWS)] for fit in replay.fits]
-        is_bagged = not replay.goes_forward and bool(
-            replay.splits
-        )  # then the folds' trees serve new rows too
-        tests = [*(split.test for split in replay.splits), np.arange(0)]
+        # Long and short fits alternate, so that the threads get equal shares.
+        numbers = [*range(0, len(fits), 2), *range(1, len(fits), 2)]
+        grown = dict(zip(numbers, map_blocks(lambda k: self._grow(fits[k], target, size, limit), numbers), strict=True))
+        trees = [grown[number] for number in range(len(fits))]
         held_out = np.zeros(len(target))
+        for number, fit in enumerate(fits):
+            unseen = trees[: number + 1][-TESTBAG:] if replay.goes_forward else [trees[number]]
+            held_out[fit.test] = np.mean([self._predict(*one, fit.test) for one in unseen], axis=0)
+        formulas = [
+            forest.of(*(x.formula for x in self._numbers), *map(Grouping.lookup, self._categories, means))
+            for forest, means in trees[-AVERAGED:]
+        ]
+        return replay.given(total(formulas) / len(formulas), held_out)
 
-        def fit_one(number: int) -> Expr:
-            rows, test = sets[number], tests[number]
-            w = weights[rows] * replay.recency(rows)
-            w *= np.sum(1 / replay.validation.repeats[rows]) / w.sum()
-            forest, means = self._grow(
-                rows, target[rows] - np.average(target[rows], weights=w), w, size, limit, number
-            )
-            pairs = list(zip(self._categories, means, strict=True))
-            columns = [term.values[test] for term in self._numbers] + [m[by.codes[test]] for by, m in pairs]
-            held_out[test] = forest(*columns)
-            return forest.of(*(term.formula for term in self._numbers), *(by.lookup(m) for by, m in pairs))
+    def _predict(self, forest: Forest, means: list[Floats], rows: Ints) -> Floats:
+        categories = [mean[by.codes[rows]] for by, mean in zip(self._categories, means, strict=True)]
+        return forest(*(term.values[rows] for term in self._numbers), *categories)
 
-        count = len(sets) - is_bagged
-        order = [k // 2 if k % 2 else count - 1 - k // 2 for k in range(count)]
-        formulas = dict(zip(order, map_blocks(fit_one, order), strict=True))
-        return replay.given(
-            total([*formulas.values()]) / count if is_bagged else formulas[count - 1], held_out
-        )
-
-    def _grow(
-        self, rows: Ints, target: Floats, weights: Floats, size: Size, limit: float, seed: int
-    ) -> tuple[Forest, list[Floats]]:
+    def _grow(self, fit: Fit, target: Floats, size: Size, limit: float) -> tuple[Forest, list[Floats]]:
+        replay, rows = self._replay, fit.train[sample_indices(len(fit.train), MOST_ROWS)]
+        weights = replay.weights[rows] * replay.recency(rows)
+        weights *= np.sum(1 / replay.validation.repeats[rows]) / weights.sum()
+        target = target[rows] - np.average(target[rows], weights=weights)
         outcomes = self._replay.validation.outcomes[rows]
         clipped = target.clip(-limit, limit)
         encoded = [_category_means(by, rows, outcomes, clipped, weights) for by in self._categories]
@@ -89,7 +90,7 @@ class Booster:
         bins = [column[rows] for column in self._bins]
         bins += [_binned(own, cuts) for (_, own), cuts in zip(encoded, edges[len(bins) :], strict=True)]
         tried = max(round(TRIED_SHARE * len(bins)), min(len(bins), 2))
-        drawn = np.random.default_rng(seed).random((499, len(bins))).argsort()[:, :tried]
+        drawn = np.random.default_rng(len(rows)).random((499, len(bins))).argsort()[:, :tried]
         lefts, features, cuts, values, depths = grow_trees(
             np.array(bins), target, weights, FEWEST_TO_SPLIT, drawn, *size, PRIOR_ROWS, limit
         )

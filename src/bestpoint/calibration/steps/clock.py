@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bestpoint.calibration.scale import is_known
-from bestpoint.formula import Expr, variable, where
+from bestpoint.formula import Expr, variable
 from bestpoint.inputs import Times
 
 TIME, ISSUED = variable("time"), variable("issued")  # missing where the user gives none
@@ -40,6 +40,3 @@ class Clock:
     def is_past(self) -> Expr:
         """Whether a row to predict is of a time that already had actuals. One with no time is new."""
         return is_known(TIME) & (self.last >= TIME)  # type: ignore[no-any-return]
-
-    def only_for_new(self, change: Expr) -> Expr:
-        return where(self.is_past, 0, change)

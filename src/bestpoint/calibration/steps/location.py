@@ -12,11 +12,12 @@ from bestpoint.calibration.steps.boosting import Booster, Size
 from bestpoint.calibration.steps.clock import Clock
 from bestpoint.calibration.steps.groups import group_effects, groupings
 from bestpoint.calibration.steps.history import History
+from bestpoint.calibration.steps.level import fit_level
 from bestpoint.calibration.steps.regression import regress
 from bestpoint.inputs import Floats
 from bestpoint.observations import sum_by
 
-CENTRE_TREES, SPREAD_TREES = Size(trees=100, leaves=32, rate=0.12), Size(trees=25, leaves=8, rate=0.15)
+CENTRE_TREES, SPREAD_TREES = Size(trees=50, leaves=48, rate=0.12), Size(trees=25, leaves=8, rate=0.15)
 FEWEST_FOR_FEATURES = 100
 SHORT, MEDIUM, LONG = 3.0, 12.0, 24.0  # half-lives, in a series' periods
 REACH = 4.0  # in a series' typical errors; an earlier actual further from the blend says no more
@@ -33,6 +34,7 @@ class Location:
     def __init__(self, replay: Replay, scale: Scale, blend: Blend, clock: Clock | None) -> None:
         rows = replay.rows
         self._replay, self._blend, self._actuals = replay, blend, scale.to_linear(rows.y)
+        self._clock = clock
         errors = self._actuals - replay.held_out(blend.linear)
         self._errors = errors - np.median(errors)
         self._typical = float(np.mean(abs(self._errors))) or 1.0
@@ -55,10 +57,18 @@ class Location:
         return regress(self._replay, sources, self._errors) if sources else None
 
     @cached_property
+    def level(self) -> Term | None:
+        """The shift that all rows of a time share, after the centre's."""
+        if self._clock is None:
+            return None
+        errors = self._actuals[self._replay.row_at] - self._blend.linear.values
+        return fit_level(self._replay, self._clock, errors - (self.centre.values if self.centre else 0))
+
+    @cached_property
     def spread(self) -> Term | None:
         """The logarithm of the error's size, less its mean."""
         replay, blend = self._replay, self._blend
-        errors = self._errors - (replay.held_out(self.centre) if self.centre else 0)
+        errors = self._errors - sum(replay.held_out(shift) for shift in (self.centre, self.level) if shift)
         sizes = abs(errors - np.median(errors))
         typical = float(sizes.mean()) or 1.0
         target = np.log(sizes / typical + LEAST_SIZE)
