@@ -1,11 +1,13 @@
 """Accuracy on real data: python -m benchmarks.accuracy FOLDER [METHOD ...]
 
-FOLDER holds tabular/*.parquet, forecasts/m3.parquet and plan.csv, as docs/accuracy.md describes.
+FOLDER holds tabular/*.parquet, forecasts/m3.parquet, quantile_rivals.csv and plan.csv, as
+docs/accuracy.md describes.
 """
 
 import argparse
 import multiprocessing
 import os
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -16,10 +18,13 @@ from sklearn.isotonic import IsotonicRegression
 import bestpoint as bp
 from benchmarks.timing import header, row
 
+warnings.simplefilter("ignore", bp.BestpointWarning)  # of categories that only the test rows have
+
 METRICS = {name: name for name in ("mape", "rmspe", "mre", "smape", "mae", "rmse")} | {
     "pinball90": "pinball(0.9)"
 }
 LIGHTGBM = ("pred_l2", "pred_l1", "pred_log")
+MODELS = [*LIGHTGBM, "pred_ridge"]
 IN_TIME_ORDER = {
     "appliances_energy",
     "beijing_pm25",
@@ -68,7 +73,7 @@ def cases(path, method):
                 test["y"], np.maximum(np.asarray(predictions, float), calib["y"].min() / 2), metric
             )
 
-        for column in (*LIGHTGBM, "pred_ridge"):
+        for column in MODELS:
             error = score(calibrated(method, calib, test, column, metric, path.stem in IN_TIME_ORDER))
             found.append(
                 (path.stem, name, column, error / score(test[column]), error / score(test[f"rival_{name}"]))
@@ -80,10 +85,14 @@ def geometric_mean(values):
     return float(np.exp(np.log(np.asarray(values)).mean()))
 
 
-def tabular(folder, methods):
-    paths = sorted(
+def positive_sets(folder):
+    return sorted(
         path for path in (folder / "tabular").glob("*.parquet") if not path.stem.startswith("zero_")
     )
+
+
+def tabular(folder, methods):
+    paths = positive_sets(folder)
     os.environ["OMP_NUM_THREADS"] = "1"  # the sets run side by side
     header("method", "gain", "against retraining", "harm", "worst")
     results = {}
@@ -106,6 +115,99 @@ def tabular(folder, methods):
                     for found in autos.values()
                 ),
             )
+
+
+def blend_case(path):
+    frame = pl.read_parquet(path)
+    calib, test = frame.filter(split="calib"), frame.filter(split="test")
+    ratios = []
+    for name, metric in METRICS.items():
+        ours = calibrated("auto+X", calib, test, MODELS, metric, path.stem in IN_TIME_ORDER)
+        mine, rival = (
+            bp.score(test["y"], np.maximum(np.asarray(p, float), calib["y"].min() / 2), metric)
+            for p in (ours, test[f"rival_{name}"])
+        )
+        ratios.append(mine / rival)
+    return ratios
+
+
+def blends(folder):
+    header("four predictions with features", "against retraining")
+    row("auto+X", f"{geometric_mean([blend_case(path) for path in positive_sets(folder)]):.3f}")
+
+
+def quantiles(folder):
+    """The pinball loss at 0.1, 0.5 and 0.9, and the 80% interval's coverage, against published rivals."""
+    levels, found = [0.1, 0.5, 0.9], {"bestpoint": [], "crepes": [], "retrained": []}
+    rivals = pl.read_csv(folder / "quantile_rivals.csv").rows_by_key("set", named=True, unique=True)
+    for path in positive_sets(folder):
+        frame, rival = pl.read_parquet(path), rivals[path.stem]
+        calib, test, names = frame.filter(split="calib"), frame.filter(split="test"), feature_names(frame)
+        time = np.arange(len(calib)) if path.stem in IN_TIME_ORDER else None
+        calibrator = bp.calibrate(calib["y"], calib["pred_log"], "mae", X=calib[names], time=time)
+        q, y = calibrator.quantiles(test["pred_log"], levels, X=test[names]), test["y"].to_numpy()
+        loss = np.mean(
+            [bp.score(y, column, f"pinball({level})") for level, column in zip(levels, q.T, strict=True)]
+        )
+        rival |= {"bestpoint_loss": loss, "bestpoint_coverage": np.mean((q[:, 0] <= y) & (y <= q[:, 2]))}
+        for name, figures in found.items():
+            figures.append(
+                (rival[f"{name}_loss"] / rival["retrained_loss"], abs(rival[f"{name}_coverage"] - 0.8))
+            )
+    header("quantiles", "pinball loss against retraining", "80% coverage is off by")
+    for name, figures in found.items():
+        losses, misses = np.transpose(figures)
+        row(name, f"{geometric_mean(losses):.3f}", f"{100 * misses.mean():.1f} points")
+
+
+def packs():
+    """Generated Poisson demand with each item's own costs and pack, against knowing each row's rate."""
+    from scipy.stats import poisson
+
+    rng = np.random.default_rng(0)
+    items = {
+        "margin": rng.uniform(0.5, 8, 300),
+        "holding": rng.uniform(0.3, 2, 300),
+        "pack": rng.choice([1, 2, 6, 12], 300),
+    }
+    levels, metric = rng.lognormal(1.5, 1.2, 300), "newsvendor(u=margin, o=holding)"
+
+    def draw(periods):
+        rate = np.tile(levels, periods) * rng.lognormal(0, 0.2, 300 * periods)
+        return {"y": rng.poisson(rate), "rate": rate} | {
+            name: np.tile(x, periods) for name, x in items.items()
+        }
+
+    past, new = draw(40), draw(100)
+    calibrator = bp.calibrate("y", "rate", metric, multiple_of="pack", data=past)
+    rate, margin, holding, pack = (new[name] for name in ("rate", "margin", "holding", "pack"))
+
+    def expected_cost(order):
+        over = order * poisson.cdf(order, rate) - rate * poisson.cdf(order - 1, rate)
+        return holding * over + margin * (over - order + rate)
+
+    near = np.floor(poisson.ppf(margin / (margin + holding), rate) / pack) * pack
+    best = np.minimum(expected_cost(near), expected_cost(near + pack)).mean()
+    header("costs and packs by item", "cost over the best possible")
+    orders = {
+        "the nearest pack": np.round(rate / pack) * pack,
+        "calibrate": calibrator.predict("rate", data=new),
+    }
+    for name, order in orders.items():
+        row(name, f"{expected_cost(order).mean() / best - 1:.1%}")
+
+
+def m3_blend(folder):
+    """sMAPE on series that the fit did not see, as the competition scored it."""
+    frame = pl.read_parquet(folder / "forecasts/m3.parquet")
+    wide = frame.pivot("method", index=["series", "horizon", "y", "split"], values="forecast")
+    models = [name for name in wide.columns if name not in ("series", "horizon", "y", "split")]
+    fit, test = wide.filter(pl.col("split") != "test"), wide.filter(split="test")
+    test = bp.calibrate("y", models, "smape", data=fit).transform(test)
+    test = test.with_columns(average=pl.mean_horizontal(models))
+    header("M3, 24 entrants", "sMAPE")
+    for name in ("THETA", "average", "calibrated"):
+        row(name, f"{bp.score('y', name, 'smape', data=test):.2%}")
 
 
 def m3(folder):
@@ -136,30 +238,15 @@ def plan(folder):
         row(method, f"{bp.score(future['y'], fixed, 'mape'):.2%}")
 
 
-def false_gains():
-    """Generated predictions that are already optimal: exp(shift * sigma^2) times the median."""
-    shifts = {"mape": -1, "rmspe": -1.5, "mae": 0, "rmse": 0.5, "mre": 1}
-    header("rows", "gain claimed", "with `time`")
-    for count in (30, 300, 3000):
-        rng, claims = np.random.default_rng(count), []
-        for metric in [*shifts] * 200:
-            median = rng.lognormal(3, 0.7, count)
-            y, best = median * rng.lognormal(0, 0.5, count), median * np.exp(shifts[metric] * 0.5**2)
-            claims.append(
-                [
-                    bp.calibrate(y, best, metric, time=time).summary.changed
-                    for time in (None, np.arange(count))
-                ]
-            )
-        row(f"{count:,}", *(f"{share:.1%}" for share in np.mean(claims, axis=0)))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("methods", nargs="*", default=["raw", "sklearn", "scale", "auto", "auto+X"])
+    parser.add_argument("methods", nargs="*", default=["raw", "sklearn", "scale", "curve", "auto", "auto+X"])
     arguments = parser.parse_args()
     tabular(arguments.folder, arguments.methods)
+    blends(arguments.folder)
+    quantiles(arguments.folder)
     m3(arguments.folder)
+    m3_blend(arguments.folder)
     plan(arguments.folder)
-    false_gains()
+    packs()

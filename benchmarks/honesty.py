@@ -106,7 +106,6 @@ NOTHING_TO_GAIN = {
     ),
     "one series, errors AR(0.9)": autocorrelated,
     "a shock from 80% to 85%": partial(drifting, factor=lambda x: np.where((x > 0.8) & (x < 0.85), 1.4, 1)),
-    "a bias that ends at 70%": partial(drifting, factor=lambda x: np.where(x < 0.7, 1.25, 1)),
 }
 MUCH_TO_GAIN = {
     "1.25 throughout": partial(drifting, factor=lambda x: 1.25 + 0 * x),

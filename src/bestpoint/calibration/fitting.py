@@ -10,6 +10,7 @@ from bestpoint.calibration.columns import Columns, variables_of
 from bestpoint.calibration.distribution import Distribution
 from bestpoint.calibration.evaluating import evaluate
 from bestpoint.calibration.figures import measure
+from bestpoint.calibration.named import MAPS
 from bestpoint.calibration.objective import Objective
 from bestpoint.calibration.pipeline import Calibration
 from bestpoint.calibration.replay import Replay
@@ -27,6 +28,7 @@ from bestpoint.inputs import (
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.levels import LevelsLike, read_levels
 from bestpoint.observations import Observations, Request, sample_indices
+from bestpoint.observations.table import first_time_to_keep
 from bestpoint.scoring.targets import naming_target, split_targets
 
 
@@ -121,13 +123,11 @@ def calibrate(
 def fit_calibrator(
     rows: Observations, objective: Objective | None = None, columns: Columns | None = None
 ) -> Calibrator:
-    """Calibrate checked rows. Of very many, where no series needs its own, a sample is used."""
+    """Calibrate checked rows. Of very many, only some are fitted and tested."""
     objective = objective or Objective()
     if rows.time and not np.ptp(rows.time.values):
         rows = replace(rows, time=None, issued=None)
-    chosen: Ints | slice = slice(None)
-    if not (rows.groups or objective.levels or objective.per is not None):
-        chosen = sample_indices(len(rows), MOST_SERIES_ROWS if rows.time else MOST_ROWS)
+    chosen = _choose_rows(rows, objective)
     if is_sample := not isinstance(chosen, slice):
         objective = replace(objective, every_row=objective.every_row or rows)
     replay = Replay(rows[chosen])
@@ -138,7 +138,7 @@ def fit_calibrator(
 
     def for_each_given_row(formula: Expr, held_out: Floats) -> Floats:
         values = np.full(max(len(rows) + sum(rows.skipped.values()), positions[-1] + 1), np.nan)
-        if is_sample:  # the formula has not seen the rows outside it
+        if is_sample:  # no fit saw the other rows, but with time it saw later ones
             values[positions] = evaluate(Program(formula), variables_of(rows))
         values[positions[chosen]] = held_out
         return values
@@ -151,7 +151,18 @@ def fit_calibrator(
         columns or name_columns(rows, Request(None, None)),
         describe(found, measure(found)),
         Distribution(found.centre.formula, found.spread.formula, found.errors[-1]),
-        held_out=for_each_given_row(found.formula, after),
+        held_out=for_each_given_row(found.before.formula if rows.time else found.formula, after),
         baseline=for_each_given_row(found.before.formula, before),
         tested=positions[chosen][found.judge.chosen if found.judge else slice(0)],
     )
+
+
+def _choose_rows(rows: Observations, objective: Objective) -> Ints | slice:
+    """The rows that a lazy frame would bring into memory. Sums and exact group factors need them all."""
+    if objective.levels or objective.per is not None or (rows.groups and objective.method in MAPS):
+        return slice(None)
+    most = MOST_SERIES_ROWS if rows.groups or rows.time else MOST_ROWS
+    if len(rows) <= most or not (rows.groups and rows.time):
+        return sample_indices(len(rows), most)
+    latest = np.flatnonzero(rows.time.values >= first_time_to_keep(rows.time.values, None, most))
+    return latest[sample_indices(len(latest), most)]

@@ -88,7 +88,9 @@ class Calibration:
             if shift:
                 centre = self._record(step, combine(scale.shifted, centre, shift))
                 self.centre = combine(np.add, self.centre, shift)
-        self.follows_level = bool(location and location.level and Program(location.level.formula)(time=np.array([np.nan]))[0])
+        self.follows_level = bool(
+            location and location.level and Program(location.level.formula)(time=np.array([np.nan]))[0]
+        )
 
         spread = location.spread if location else None
         self.spread = spread or replay.constant(0.0)

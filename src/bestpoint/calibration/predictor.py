@@ -23,6 +23,7 @@ from bestpoint.inputs import (
     read_feature,
     read_times,
     require_aligned,
+    select,
     table,
 )
 from bestpoint.inputs.columns import are_unnamed
@@ -53,41 +54,46 @@ class Predictor:
     ) -> Variables:
         """The variables from the arguments of `predict`, checked."""
         held = {} if data is None else table(data, "column")
+        models = self._pick_models(prediction_columns(y_pred, data if _are_names(y_pred, held) else None))
 
-        def columns(given: Any, stem: str) -> Mapping[str, Any]:
-            return held if given is None else table(given, stem, data if _are_names(given, held) else None)
-
-        models = prediction_columns(y_pred, data if _are_names(y_pred, held) else None)
-        if self.columns.preds:
-            models = dict(_pick(models, self.columns.preds, "y_pred", UNNAMED))
-        elif len(models) > 1:
-            models = dict(_pick(models, (self.columns.pred or UNNAMED,), "y_pred", ""))
-        given: dict[str, Any] = {}
-        for kind, argument, stem in (("groups", groups, "group"), ("X", X, "x"), ("parameters", None, "")):
-            if names := self.needs.get(kind):
-                offered = columns(argument, stem) if stem else {**columns(X, "x"), **held}
-                picked = _pick(offered, tuple(names.values()), kind if stem else "data", stem)
-                given |= {variable: picked[name] for variable, name in names.items()}
-        for clock, argument in zip(CLOCKS, (time, issued), strict=True):
-            column = (
-                held.get(self.clocks.get(clock, ""))
+        def offered(argument: Any, stem: str) -> Mapping[str, Any]:
+            return (
+                held
                 if argument is None
-                else next(iter(columns(argument, clock).values()))
+                else table(argument, stem, data if _are_names(argument, held) else None)
             )
-            if clock in self.clocks and column is not None:
-                given[clock] = column
-        require_aligned(
-            {
-                **{f"y_pred ({name})" if len(models) > 1 else "y_pred": x for name, x in models.items()},
-                **given,
-            }
-        )
+
+        features = offered(X, "x")
+        # A frame's columns have names of their own, so they are never taken by position.
+        sources = {
+            "groups": (offered(groups, "group"), "groups", "group"),
+            "X": (features, "X", "" if hasattr(X, "columns") else "x"),
+            "parameters": ({**features, **held}, "data", ""),
+        }
+        given: dict[str, Any] = {}
+        for kind, names in self.needs.items():
+            picked = _pick(tuple(names.values()), *sources[kind])
+            given |= {variable: picked[name] for variable, name in names.items()}
+        for clock, name in self.clocks.items():
+            argument = time if clock == "time" else issued
+            column = (
+                held.get(name)
+                if argument is None
+                else select(data if isinstance(argument, str) else None, argument)
+            )
+            given |= {} if column is None else {clock: column}
+        require_aligned({**models, **given})
         values = self.convert([*models.values()], given)
-        _require_predictions(
-            dict(zip(models if len(models) > 1 else ["y_pred"], values.values(), strict=False))
-        )
+        _require_predictions(dict(zip(models, values.values(), strict=False)))
         self.check(values)
         return values
+
+    def _pick_models(self, offered: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self.columns.preds:
+            return _pick(self.columns.preds, offered, "y_pred", UNNAMED)
+        if len(offered) > 1:
+            offered = _pick((self.columns.pred or UNNAMED,), offered, "y_pred", "")
+        return {UNNAMED: next(iter(offered.values()))}
 
     def convert(self, models: list[Any], given: Mapping[str, Any]) -> Variables:
         """Columns as numbers and labels, the predictions first. The others are `given` by variable."""
@@ -118,18 +124,18 @@ class Predictor:
         return times.values
 
     def check(self, values: Variables, counts: Ints | None = None) -> None:
-        """Warn of groups that were not fitted, and refuse a column of which none was."""
-        names = {
-            variable: name
-            for variable, name in self.needs.get("groups", {}).items()
-            if variable in self._known
-        }
-        given = {
-            name: column for variable, name in names.items() if isinstance(column := values[variable], Labels)
-        }
-        if given and len(next(iter(given.values()))):
-            known = {name: self._known[variable] for variable, name in names.items()}
-            check_labels(known, given, counts=counts, refuse=self._knows_every_label)
+        """Warn of labels that were not fitted, and refuse groups of which none was."""
+        for kind, refuse in (("groups", self._knows_every_label), ("X", False)):
+            known, given = {}, {}
+            for variable, name in self.needs.get(kind, {}).items():
+                if (
+                    variable in self._known
+                    and isinstance(column := values.get(variable), Labels)
+                    and len(column)
+                ):
+                    known[name], given[name] = self._known[variable], column
+            if given:
+                check_labels(known, given, counts=counts, refuse=refuse)
 
     def _read_feature(self, column: Any, name: str) -> Floats | Labels:
         if name in self.columns.text_features:
@@ -157,8 +163,8 @@ def _are_names(given: Any, held: Mapping[str, Any]) -> bool:
     )
 
 
-def _pick(offered: Mapping[str, Any], names: tuple[str, ...], argument: str, stem: str) -> Mapping[str, Any]:
-    """The fitted columns: by name, or by position where either side had no names."""
+def _pick(names: tuple[str, ...], offered: Mapping[str, Any], argument: str, stem: str) -> Mapping[str, Any]:
+    """The fitted columns: by name, or by position where either side has names made from `stem`."""
     if offered.keys() >= set(names):
         return {name: offered[name] for name in names}
     if stem and len(offered) == len(names) and (are_unnamed(offered, stem) or are_unnamed(names, stem)):

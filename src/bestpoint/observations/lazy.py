@@ -15,9 +15,7 @@ from bestpoint.inputs import Domain, Rule, read_times
 from bestpoint.inputs.screening import is_nan
 from bestpoint.metrics import Metric
 from bestpoint.observations.reading import Request
-from bestpoint.observations.table import sample_indices
-
-FEWEST_PERIODS = 24  # two years of months, for a season and a test of it
+from bestpoint.observations.table import first_time_to_keep, sample_indices
 
 
 class Collected(NamedTuple):
@@ -78,14 +76,12 @@ def _rules(metric: Metric, request: Request, frame: Lazy) -> LazyRows:
 
 
 def _latest(frame: Lazy, time: str, stamps: nw.Series[Any], counts: Any, most: int) -> Numbered:
-    """The latest periods that hold at most `most` rows, or more rows if those are too few periods."""
     times = np.nan_to_num(read_times(stamps.to_native(), time).values, nan=-np.inf)
-    distinct, period = np.unique(-times, return_inverse=True)
-    kept = max(int(np.bincount(period, counts).cumsum().searchsorted(most, side="right")), FEWEST_PERIODS)
-    if kept >= len(distinct):
+    first = first_time_to_keep(times, counts, most)
+    if first <= times.min():
         return Numbered.of(frame)
     if stamps.dtype.is_temporal():
-        wanted = nw.col(time) >= nw.lit(stamps[int(np.argmax(period == kept - 1))])
+        wanted = nw.col(time) >= nw.lit(stamps[int(np.argmax(times == first))])
     else:
-        wanted = nw.col(time).is_in(stamps[np.flatnonzero(period < kept)].unique().to_list())
+        wanted = nw.col(time).is_in(stamps[np.flatnonzero(times >= first)].unique().to_list())
     return Numbered.of(frame.filter(wanted))

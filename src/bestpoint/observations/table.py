@@ -12,6 +12,8 @@ from bestpoint.metrics import Metric
 from bestpoint.metrics.scores import finish, safe_units
 from bestpoint.parallel import blocks, map_blocks
 
+FEWEST_PERIODS = 24  # two years of months, for a season and a test of it
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
@@ -143,3 +145,11 @@ def sample_indices(count: int, most: int) -> Ints | slice:
 def sum_by(codes: Ints, values: Floats | Mask, count: int = 0) -> Floats:
     """The sum of the values under each code, for at least `count` codes."""
     return np.bincount(codes, values, count).astype(np.float64, copy=False)
+
+
+def first_time_to_keep(times: Floats, counts: Ints | None, most: int) -> float:
+    """The start of the latest periods that hold at most `most` rows, or more if those are too few periods."""
+    distinct = np.unique(times)
+    rows = np.bincount(distinct.searchsorted(times), counts)[::-1].cumsum()
+    kept = max(int(rows.searchsorted(most, side="right")), FEWEST_PERIODS)
+    return float(distinct[-min(kept, len(distinct))])

@@ -49,7 +49,11 @@ def _link_repeats(
         if _are_repeats(y, series, keys := _combine(series, values)):
             return keys
     keys = _combine(cells := _combine(series, predictions), values)
-    return keys if _exceed_chance(y, cells, keys) else np.arange(len(y))
+    if not _exceed_chance(y, cells, keys):
+        return np.arange(len(y))
+    # Copies of a row share their prediction with no other actual.
+    is_copy = np.bincount(cells)[cells] == np.bincount(keys)[keys]
+    return dense(np.where(is_copy, keys, len(y) + np.arange(len(y))))[0]
 
 
 def _combine(first: Ints, second: Ints) -> Ints:

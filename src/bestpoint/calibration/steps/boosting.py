@@ -9,7 +9,7 @@ from bestpoint.calibration.columns import feature_variable
 from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import LARGEST, total
 from bestpoint.calibration.steps.groups import Grouping
-from bestpoint.formula import Expr, variable
+from bestpoint.formula import variable
 from bestpoint.formula.tables import Forest
 from bestpoint.inputs import Floats, Ints, Labels, cross
 from bestpoint.kernels.boosting import BINS, grow_trees
@@ -20,8 +20,7 @@ MOST_ROWS = 50_000
 PRIOR_ROWS = 20.0  # a leaf or a category of this many rows keeps half of its mean
 TRIED_SHARE = 0.25  # of the features, at each node
 FEW_CATEGORIES = 30
-AVERAGED = 4
-TESTBAG = 4
+AVERAGED = 4  # fits
 FEWEST_TO_SPLIT = 20
 OUTLIER = 1.5  # in mean absolute errors; a larger residual pulls no harder
 
@@ -54,7 +53,7 @@ class Booster:
     def fit(self, target: Floats, size: Size) -> Term:
         """The part of `target` that the trees explain: the mean of several fits' trees.
 
-        Random folds lend theirs to new rows. Going forward, a fit is averaged with those just before it, so
+        Random folds lend theirs to new rows. Going forward, the last fit is averaged with those before it, so
         that what only the latest rows showed counts for little.
         """
         replay = self._replay
@@ -62,12 +61,13 @@ class Booster:
         limit = OUTLIER * float(np.mean(abs(target)))
         # Long and short fits alternate, so that the threads get equal shares.
         numbers = [*range(0, len(fits), 2), *range(1, len(fits), 2)]
-        grown = dict(zip(numbers, map_blocks(lambda k: self._grow(fits[k], target, size, limit), numbers), strict=True))
+        grown = dict(
+            zip(numbers, map_blocks(lambda k: self._grow(fits[k], target, size, limit), numbers), strict=True)
+        )
         trees = [grown[number] for number in range(len(fits))]
         held_out = np.zeros(len(target))
         for number, fit in enumerate(fits):
-            unseen = trees[: number + 1][-TESTBAG:] if replay.goes_forward else [trees[number]]
-            held_out[fit.test] = np.mean([self._predict(*one, fit.test) for one in unseen], axis=0)
+            held_out[fit.test] = self._predict(*trees[number], fit.test)
         formulas = [
             forest.of(*(x.formula for x in self._numbers), *map(Grouping.lookup, self._categories, means))
             for forest, means in trees[-AVERAGED:]

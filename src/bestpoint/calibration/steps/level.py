@@ -36,7 +36,9 @@ def fit_level(replay: Replay, clock: Clock, errors: Floats) -> Term | None:
         if count <= SHORTEST:
             continue
         # The level also follows the rows that the fit tests, as their actuals come in.
-        places = np.append(np.arange(fit.own.start, fit.own.stop), fit.test[sample_indices(len(fit.test), MOST_ROWS // 4)])
+        places = np.append(
+            np.arange(fit.own.start, fit.own.stop), fit.test[sample_indices(len(fit.test), MOST_ROWS // 4)]
+        )
         rows = replay.row_at[places]
         bins = ends[:-1].searchsorted(known[rows])
         means = _bin_means(errors[places], replay.weights[rows], bins, len(ends), count)
