@@ -115,7 +115,8 @@ def intervals(folder, name):
 def print_ratios(title, found):
     methods = list(next(iter(found.values()))[0])
     header(title, *methods)
-    for name, cases in [*found.items(), ("**all**", [case for cases in found.values() for case in cases])]:
+    every = {"**all**": [case for cases in found.values() for case in cases]} if len(found) > 1 else {}
+    for name, cases in (found | every).items():
         row(name, *(f"{geometric_mean([case[method] for case in cases]):.3f}" for method in methods))
 
 

@@ -8,13 +8,15 @@ import numpy as np
 
 from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import LARGEST, Scale, total
-from bestpoint.formula import Expr
+from bestpoint.formula import Expr, variable
 from bestpoint.formula.tables import Interp
 from bestpoint.inputs import Floats
+from bestpoint.metrics import Sample
 
 LEVELS = np.array([0, 1, 5, 10, 20, 30, *range(50, 951, 25), 970, 980, 990, 995, 999, 1000]) / 1000
+CENTRE, SPREAD = variable("centre"), variable("spread")
 ROWS_PER_KNOT = 300
-MOST_KNOTS = 8
+MOST_KNOTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,23 +88,40 @@ class Distribution:
     errors: Errors
 
 
-def fit_errors(replay: Replay, fit: Fit, scale: Scale, centre: Term, spread: Term) -> Errors:
+def fit_errors(replay: Replay, scale: Scale, centre: Term, spread: Term) -> list[Errors]:
+    """The errors of each fit."""
+    return [_errors_of(replay, fit, scale, centre, spread) for fit in replay.fits]
+
+
+def _errors_of(replay: Replay, fit: Fit, scale: Scale, centre: Term, spread: Term) -> Errors:
     y, x = replay.rows.y[fit.sample], centre.values[fit.own]
     errors = (scale.to_linear(y) - x) / np.exp(spread.values[fit.own])
     order = errors.argsort()
     weights = replay.rows.w[fit.sample] * fit.recency
     count = int(np.clip(replay.effective_rows(fit, weights) / ROWS_PER_KNOT, 1, MOST_KNOTS))
-    knots = np.unique(np.sort(x)[(2 * np.arange(count) + 1) * len(x) // (2 * count)])
-    table, zeros = np.empty((len(knots), len(LEVELS))), np.empty(len(knots))
-    errors, x, weights, is_zero = errors[order], x[order], weights[order], y[order] <= 0
-    for number, line in enumerate(np.eye(len(knots))):
-        shares = weights * np.interp(x, knots, line)
-        near = np.flatnonzero(shares)
-        ranks = shares[near].cumsum()
-        table[number] = np.interp(LEVELS * ranks[-1], ranks - shares[near] / 2, errors[near])
-        zeros[number] = shares @ is_zero / ranks[-1] if scale.multiplies else 0
+    knots = _place_knots(np.sort(x), count, scale)
+    # Each row counts toward the two knots around it, by its nearness.
+    places = np.interp(x[order], knots, np.arange(len(knots)))
+    below = places.astype(np.intp)
+    shares = np.column_stack([1 - (places - below), places - below]).ravel() * weights[order].repeat(2)
+    used = np.flatnonzero(shares)
+    codes, rows = np.column_stack([below, below + 1]).ravel()[used], order[used // 2]
+    near = Sample.grouped(codes, errors[rows], shares[used], y[rows])
+    assert near.p is not None
+    table, zeros = np.empty((len(knots), len(LEVELS))), np.zeros(len(knots))
+    for number, run in enumerate(map(slice, near.starts, near.starts[1:])):
+        ranks = (w := near.weights[run]).cumsum()
+        table[number] = np.interp(LEVELS * ranks[-1], ranks - w / 2, near.y[run])
+        zeros[number] = w @ (near.p[run] <= 0) / ranks[-1] if scale.multiplies else 0
     is_whole = bool((y == np.floor(y)).all() and len(y) > 1)
     lowest = (
         -LARGEST if not scale.multiplies else 0.0 if y.min() <= 0 else 1.0 if is_whole else y.min() * 1e-9
     )
     return Errors(scale, knots, LEVELS, table, zeros, float(lowest), is_whole)
+
+
+def _place_knots(centres: Floats, count: int, scale: Scale) -> Floats:
+    """Evenly among the sorted rows, and for amounts half by their size, since large ones own more loss."""
+    sizes = np.exp(np.minimum(centres - centres[-1 - len(centres) // 100], 0) * scale.multiplies)
+    ranks = np.cumsum(1 + sizes / sizes.mean())
+    return np.unique(centres[ranks.searchsorted((np.arange(count) + 0.5) / count * ranks[-1])])

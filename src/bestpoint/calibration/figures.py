@@ -29,7 +29,7 @@ def measure(found: Calibration) -> Summary:
     changed = is_fixed and objective.method != "none"
     several = len(rows.predictions) > 1
     tested = found.tested_gain
-    left_out = found.replay.scored[found.left_out]
+    left_out = found.left_out
     summary = Summary(
         (objective.sum_metric or rows.metric).spec,
         objective.method,
@@ -38,7 +38,7 @@ def measure(found: Calibration) -> Summary:
         skipped=dict(rows.skipped),
         strength=found.strength,
         declined=[*tested] if tested and not found.strength and np.isfinite(tested).all() else [],
-        weights=dict(zip(rows.predictions, found.weights, strict=True)) if several else {},
+        weights=dict(zip(rows.predictions, found.chain.weights, strict=True)) if several else {},
         baseline=found.baseline.name if several else "",
         left_out=(left_out if rows.positions is None else rows.positions[left_out]).tolist(),
     )
@@ -92,13 +92,13 @@ def bias(rows: Observations, predictions: Floats) -> float | None:
 
 def _steps(found: Calibration, judge: Judge, before: float, after: float) -> dict[str, float]:
     """A step whose values the metric cannot score yet is counted with the next."""
-    scores = {step: judge.score(values) for step, values in found.stages.items()}
+    scores = {step: judge.score(term.values) for step, term in found.chain.stages.items()}
     scores = {step: score for step, score in scores.items() if np.isfinite(score)}
     objective = found.objective
     last = (
         "multiples" if objective.multiple is not None else "total" if objective.max_bias is not None else None
     )
-    scores[last or list(found.stages)[-1]] = after
+    scores[last or list(found.chain.stages)[-1]] = after
     return dict(zip(scores, (-np.diff([before, *scores.values()])).tolist(), strict=True))
 
 
@@ -135,10 +135,10 @@ def _coverage(found: Calibration, chosen: Ints) -> dict[str, float]:
     is_chosen[chosen] = True
     levels = (1 + np.array([*(-np.array(INTERVALS[::-1])), *INTERVALS])) / 2
     hits, weights = np.zeros(len(INTERVALS)), 0.0
-    for fit, errors in zip(replay.fits, found.errors, strict=True):
+    for fit, errors in zip(replay.fits, found.chain.errors, strict=True):
         rows = fit.test[is_chosen[fit.test]]
         if len(rows := rows[sample_indices(len(rows), COVERAGE_ROWS)]):
-            ends = errors.quantiles(levels, found.centre.values[rows], found.spread.values[rows])
+            ends = errors.quantiles(levels, found.chain.centre.values[rows], found.chain.spread.values[rows])
             y, w = replay.rows.y[rows, None], replay.rows.w[rows]
             hits += w @ ((ends[:, 2::-1] <= y) & (y <= ends[:, 3:]))
             weights += w.sum()

@@ -12,8 +12,7 @@ from bestpoint.calibration.evaluating import evaluate
 from bestpoint.calibration.figures import measure
 from bestpoint.calibration.named import MAPS
 from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.pipeline import Calibration
-from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.pipeline import run_calibration
 from bestpoint.calibration.targets import Calibrators
 from bestpoint.calibration.words import describe
 from bestpoint.engines import as_lazy
@@ -129,10 +128,9 @@ def fit_calibrator(
         rows = replace(rows, time=None, issued=None)
     chosen = _choose_rows(rows, objective)
     if is_sample := not isinstance(chosen, slice):
-        objective = replace(objective, every_row=objective.every_row or rows)
-    replay = Replay(rows[chosen])
-    found = Calibration(replay, objective)
-    found.run()
+        objective = replace(objective, every_row=objective.every_row or rows, unsampled=rows)
+    found = run_calibration(rows[chosen], objective)
+    replay, chain = found.replay, found.chain
 
     positions = np.arange(len(rows)) if rows.positions is None else rows.positions
 
@@ -150,7 +148,7 @@ def fit_calibrator(
         found.formula,
         columns or name_columns(rows, Request(None, None)),
         describe(found, measure(found)),
-        Distribution(found.centre.formula, found.spread.formula, found.errors[-1]),
+        Distribution(chain.centre.formula, chain.spread.formula, chain.errors[-1]),
         held_out=for_each_given_row(found.before.formula if rows.time else found.formula, after),
         baseline=for_each_given_row(found.before.formula, before),
         tested=positions[chosen][found.judge.chosen if found.judge else slice(0)],

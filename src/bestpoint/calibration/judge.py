@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.replay import Replay, Term
 from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 from bestpoint.observations import Observations, sum_by
@@ -112,13 +112,15 @@ class Judge:
         return Comparison(first, second, uncertainty.gain_of(falls, first))
 
 
-def rows_that_own_the_loss(rows: Observations, losses: Floats) -> Ints:
-    """At most one row in a hundred, of which each has more loss than all the other rows together."""
-    weighted, few = np.nan_to_num(rows.w * losses, posinf=0).clip(min=0), len(rows) // 100
+def rows_that_own_the_loss(replay: Replay, prediction: Term) -> Ints:
+    """At most one scored row in a hundred, of which each has more loss than all lesser rows together."""
+    scored, few = replay.scored, len(replay.scored) // 100
     if not few:
         return np.arange(0)
-    worst = np.argpartition(-weighted, few)[:few]
-    worst = worst[np.argsort(-weighted[worst])]
-    rest = np.delete(weighted, worst).sum() + np.append(weighted[worst][::-1].cumsum()[-2::-1], 0)
-    owns = np.flatnonzero((weighted[worst] > rest) & (rest > 0))
-    return worst[: owns[-1] + 1 if len(owns) else 0]
+    rows = replay.bare_rows(scored, prediction.values[scored])
+    losses = np.nan_to_num(rows.w * rows.losses(rows.p), posinf=0).clip(min=0)
+    worst = np.argpartition(-losses, few)[:few]
+    worst = worst[np.argsort(-losses[worst])]
+    lesser = np.delete(losses, worst).sum() + np.append(losses[worst][::-1].cumsum()[-2::-1], 0)
+    owners = np.flatnonzero((losses[worst] > lesser) & (lesser > 0))
+    return scored[worst[: owners[-1] + 1 if len(owners) else 0]]

@@ -1,9 +1,5 @@
 """Whole numbers and packs."""
 
-from typing import Any
-
-import numpy as np
-
 from bestpoint.calibration.distribution import Errors
 from bestpoint.calibration.scale import LARGEST, total
 from bestpoint.formula import Expr, const, node, substitute, where
@@ -12,9 +8,9 @@ from bestpoint.metrics import Metric
 OUTCOMES = 24  # equally likely ones, over which a multiple's loss is averaged
 
 
-def nearest_multiple(metric: Metric, value: Any, step: Any) -> Any:
-    nearest = np.floor(value / step + 0.5) * step
-    return np.where(nearest > max(metric.predictions.edge, -LARGEST), nearest, nearest + step)
+def nearest_multiple(metric: Metric, value: Expr, step: Expr) -> Expr:
+    nearest = node("floor", value / step + 0.5) * step
+    return where(nearest > max(metric.predictions.edge, -LARGEST), nearest, nearest + step)
 
 
 def best_multiple(

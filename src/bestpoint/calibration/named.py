@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from bestpoint.calibration.baseline import best_for_lowest, domain_bound, within_domain
+from bestpoint.calibration.objective import Objective
 from bestpoint.calibration.replay import Replay, Term
 from bestpoint.calibration.scale import Scale
 from bestpoint.calibration.steps.curves import monotone_steps, with_values
 from bestpoint.calibration.steps.groups import Grouping
 from bestpoint.formula import Expr, Program, node, substitute, variable, where
 from bestpoint.formula.tables import Interp
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.metrics import Sample
 from bestpoint.metrics.loss import P
 from bestpoint.metrics.monotone import by_prediction
@@ -28,7 +29,7 @@ def _sample(rows: Observations, codes: Ints | None = None) -> Sample:
     return Sample.whole(*parts) if codes is None else Sample.grouped(codes, *parts)
 
 
-def _scalable(rows: Observations) -> np.ndarray:
+def _scalable(rows: Observations) -> Mask:
     return rows.p > 0 if domain_bound(rows) > -np.inf else rows.p != 0
 
 
@@ -107,8 +108,9 @@ MAPS: dict[str, Callable[[Observations], Expr]] = {
 }
 
 
-def fit_named(replay: Replay, method: str, given: Term, every_row: Observations | None) -> Term:
-    """The method's map, and then each group's exact factor or offset. The last fit has `every_row`."""
+def fit_named(replay: Replay, objective: Objective, given: Term) -> Term:
+    """The method's map, and then each group's exact factor or offset."""
+    method, every_row = objective.method, objective.unsampled if len(replay.rows.predictions) == 1 else None
     grouping = Grouping.of(replay.rows.groups) if replay.rows.groups and method != "none" else None
     values, formula = np.empty(len(replay.row_at)), P
     for number, fit in enumerate(replay.fits):

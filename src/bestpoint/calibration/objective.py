@@ -24,6 +24,8 @@ class Objective:
         The sums on which `sum_metric` is judged. Empty where the rows themselves are.
     every_row : Observations or None
         All rows that count in a total, where the fit has fewer: a sample, or none with a zero actual.
+    unsampled : Observations or None
+        The rows of which the fit has a sample. A named method's last fit takes them all.
     engine_means : callable or None
         For rows on an engine, the mean of a formula (with or without their times) and of the actuals.
     """
@@ -35,4 +37,10 @@ class Objective:
     levels: Sequence[Sums] = ()
     sum_metric: Metric | None = None
     every_row: Observations | None = None
+    unsampled: Observations | None = None
     engine_means: Callable[[Expr, bool], tuple[float, float]] | None = None
+
+    def keeps_total(self, metric: Metric) -> bool:
+        """Whether the fitted rows' total must be unbiased, as it is when single rows' means are wanted."""
+        is_own_choice = self.method in ("auto", "features") and not self.levels and self.multiple is None
+        return is_own_choice and metric.rewards_mean

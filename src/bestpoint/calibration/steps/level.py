@@ -86,7 +86,7 @@ def follow_level(means: Floats, known: int) -> tuple[Floats, Floats]:
 
 
 def _noise(means: Floats, length: int) -> float:
-    """Of one bin, from how much stretches of `length` bins differ from the next, apart from a steady drift."""
+    """Of one bin, from how stretches of `length` bins differ from the next, apart from a steady drift."""
     stretches = sliding_window_view(means, length).mean(axis=1)
     changes = stretches[length:] - stretches[:-length]
     size = MEAN_TO_SD * np.mean(abs(changes - np.median(changes))) * np.sqrt(length / 2)

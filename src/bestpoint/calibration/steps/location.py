@@ -17,12 +17,12 @@ from bestpoint.calibration.steps.regression import regress
 from bestpoint.inputs import Floats
 from bestpoint.observations import sum_by
 
-CENTRE_TREES, SPREAD_TREES = Size(trees=50, leaves=48, rate=0.12), Size(trees=25, leaves=8, rate=0.15)
+CENTRE_TREES, SPREAD_TREES = Size(trees=50, leaves=48, rate=0.12), Size(trees=25, leaves=16, rate=0.12)
 FEWEST_FOR_FEATURES = 100
 SHORT, MEDIUM, LONG = 3.0, 12.0, 24.0  # half-lives, in a series' periods
 REACH = 4.0  # in a series' typical errors; an earlier actual further from the blend says no more
 TILT = 4.0  # a model's share of a series goes with its recent error to this negative power
-LEAST_SIZE = 0.5  # in typical errors, so that an error near zero has an ordinary logarithm
+LEAST_SIZE = 0.25  # in typical errors, so that an error near zero has an ordinary logarithm
 
 
 class Location:

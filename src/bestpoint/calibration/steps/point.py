@@ -10,46 +10,47 @@ from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import Scale, clip
 from bestpoint.calibration.steps.curves import local_steps, monotone_steps, with_values
 from bestpoint.formula import Expr, substitute, variable, where
+from bestpoint.formula.tables import Interp
 from bestpoint.metrics import Metric, Sample
 from bestpoint.metrics.loss import P
 from bestpoint.observations import Observations
 
-CURVE_KNOTS = [(2, 4, 8, 16, 32)]
-INDEX_KNOTS = (3, 9, 27)
+CURVE_KNOTS = (2, 4, 8, 16, 32)
+INDEX_KNOTS = (2, 3, 5, 9)
+INDEX = variable("index")
 MOST_PULL = 2.0
 TYPICAL_STEP = 0.2  # on the linear scale, for a look at how the loss rises around a prediction
 
 
 def best_point(
-    replay: Replay, metric: Metric, scale: Scale, centre: Term, indexes: dict[str, Term]
+    replay: Replay, metric: Metric, scale: Scale, centre: Term, index: Term | None
 ) -> tuple[Term, Term]:
-    """The metric's exact best step along the centre; and that followed by one along each of the `indexes`."""
+    """The metric's exact best step along an `index` such as the spread; and with the best curve after it."""
 
     def learn(fit: Fit) -> tuple[Expr, Expr]:
         # A mean's fit counts all periods alike, which keeps the total of the fitted rows unbiased.
-        rows = replay.rows_to_fit(
-            fit.sample, centre.values[fit.own], 1.0 if metric.rewards_mean else fit.recency
-        )
-        rows = replace(rows, metric=metric)
+        recency = 1.0 if metric.rewards_mean else fit.recency
+        rows = replace(replay.rows_to_fit(fit.sample, centre.values[fit.own], recency), metric=metric)
         cut, lowest = _lowest_amount(rows) if scale.multiplies else (-np.inf, 0.0)
-        above, stages = rows.p > cut, [P]
-        if above.any():
+        by_index = point = P
+        if (above := rows.p > cut).any():
             rows = cap_influence(rows[above])
-            steps = monotone_steps(scale, rows, CURVE_KNOTS)
-            stages = [scale.stepped(P, steps.of(scale.position(P)))]
-            values = scale.stepped(rows.p, steps(scale.position(rows.p)))
-            for name, index in indexes.items():
+            if index:
                 x = index.values[fit.own][above]
-                steps = local_steps(scale, with_values(rows, values), x, INDEX_KNOTS)
-                stages.append(scale.stepped(stages[-1], steps.of(variable(name))))
-                values = scale.stepped(values, steps(x))
-        first, last = (where(cut < P, x, lowest) if scale.multiplies else x for x in (stages[0], stages[-1]))
-        return first, last
+                steps = local_steps(scale, rows, x, INDEX_KNOTS)
+                steps = Interp(steps.xs, steps.ys - rows.mean(steps(x)))  # the curve sets the level
+                by_index, rows = (
+                    scale.stepped(P, steps.of(INDEX)),
+                    with_values(rows, scale.stepped(rows.p, steps(x))),
+                )
+            point = scale.stepped(
+                by_index, monotone_steps(scale, rows, [CURVE_KNOTS]).of(scale.position(by_index))
+            )
+        return by_index, where(cut < P, point, lowest) if scale.multiplies else point
 
-    inputs = {"p": centre, **indexes}
-    by_centre, by_all = zip(*map(learn, replay.fits), strict=True)
-    point = replay.term(by_all, inputs)
-    return replay.term(by_centre, inputs) if indexes else point, point
+    inputs = {"p": centre, "index": index or centre}
+    by_index, points = zip(*map(learn, replay.fits), strict=True)
+    return replay.term(by_index, inputs) if index else centre, replay.term(points, inputs)
 
 
 def cap_influence(rows: Observations) -> Observations:
