@@ -29,6 +29,7 @@ def test_saving_changes_nothing(metric, tmp_path):
     calibrator.save(tmp_path / "cal.json")
     loaded = bp.load(tmp_path / "cal.json")
     np.testing.assert_array_equal(loaded.predict(p, groups=groups), calibrator.predict(p, groups=groups))
+    np.testing.assert_array_equal(loaded.quantiles(p, [0.3]), calibrator.quantiles(p, [0.3]))
     assert (loaded.summary, loaded.columns) == (calibrator.summary, calibrator.columns)
     assert loaded.metric == metric or (metric.loss.is_opaque and loaded.metric.name == metric.name)
 
@@ -49,6 +50,14 @@ def test_a_version_1_file_keeps_opening():
     assert (calibrator.metric, calibrator.summary.gain) == (bp.metric("pinball(0.9)"), 0.5)
 
 
+def test_a_version_1_file_must_be_refitted_for_quantiles_and_can_be_saved_again(tmp_path):
+    bp.load(VERSION_1).save(tmp_path / "cal.json")
+    calibrator = bp.load(tmp_path / "cal.json")
+    np.testing.assert_array_equal(calibrator.predict(**INPUTS), bp.load(VERSION_1).predict(**INPUTS))
+    with pytest.raises(bp.BestpointError, match="Refit"):
+        calibrator.quantiles([1], [0.5])
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -56,7 +65,7 @@ def test_a_version_1_file_keeps_opening():
         (lambda text: "", "not valid JSON"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "{}", "not a bestpoint calibrator"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
         (lambda text: text.replace("-0.25", "-0.26"), "checksum"),
     ],
 )

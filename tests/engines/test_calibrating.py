@@ -9,12 +9,11 @@ import polars as pl
 import pytest
 
 import bestpoint as bp
-from bestpoint.calibration import cells
+from bestpoint.calibration import arguments, fitting
 from bestpoint.errors import InputError, RowError, StorageError
-from bestpoint.metrics.catalog import EXAMPLES
 
 SPARK = pytest.param("spark", marks=pytest.mark.servers)
-EVERYTHING = {"groups": "store", "time": "day", "sample_weight": "w"}
+EVERYTHING = {"groups": "store", "time": "day", "sample_weight": "aisle_size"}
 STORES = ["O'Brien", 'the "new" one', "東京", "back\\", None]
 
 
@@ -27,8 +26,8 @@ def sales(rows, seed):
     columns = {
         "y": p * np.exp(noise + 0.15 * store + 0.5 * (promotion > 0.7) - 0.3),
         "the forecast": p,
-        "w": rng.integers(0, 4, rows),
         "store": pl.Series(STORES).gather(store),
+        "aisle_size": rng.integers(1, 4, rows),
         "aisle": rng.integers(0, 3, rows),
         "promotion": pl.Series(np.where(promotion < 0.1, np.nan, promotion)).fill_nan(None),
         "day": day,
@@ -36,9 +35,17 @@ def sales(rows, seed):
     return pl.DataFrame(columns)
 
 
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    """So that these few rows are sampled as millions would be."""
+    for module in (arguments, fitting):
+        monkeypatch.setattr(module, "MOST_ROWS", 5000)
+        monkeypatch.setattr(module, "MOST_SERIES_ROWS", 5000)
+
+
 @pytest.fixture(scope="module")
 def past():
-    return sales(30_000, 0)
+    return sales(15_000, 0)
 
 
 @pytest.fixture(scope="module")
@@ -75,27 +82,6 @@ def test_an_engine_fits_what_memory_fits(lazy, past, future, options):
     assert found.columns == expected.columns
 
 
-@pytest.mark.parametrize("metric", EXAMPLES.values())
-def test_cells_lose_little_under_any_metric(past, future, metric):
-    expected, found = (later_score(fit(data, metric, method="scale"), future) for data in (past, past.lazy()))
-    by_chance = metric.startswith("within")  # a hit rate moves in steps, as single rows cross its window
-    assert found == pytest.approx(expected, rel=5e-3 if by_chance else 1e-3)
-
-
-@pytest.mark.parametrize("method", ["none", "shift", "power", "curve", "isotonic"])
-def test_cells_lose_little_under_any_method(past, future, method):
-    expected, found = (later_score(fit(data, method=method), future) for data in (past, past.lazy()))
-    assert found == pytest.approx(expected, rel=1e-3)
-
-
-def test_stretches_of_sorted_rows_place_the_bins_well(past, future, monkeypatch):
-    expected = later_score(fit(past, method="scale"), future)
-    monkeypatch.setattr(cells, "STRETCHED_FROM", 0)
-    for order in ("y", "the forecast", "store"):
-        found = fit(past.sort(order).lazy(), method="scale")
-        assert later_score(found, future) == pytest.approx(expected, rel=2e-4)
-
-
 STAMPS = {
     "text": pl.col("day").cast(pl.String),
     "zoned": pl.col("day").cast(pl.Datetime("us", "Asia/Tokyo")),
@@ -105,9 +91,9 @@ STAMPS = {
 
 @pytest.mark.parametrize("kind", STAMPS)
 @pytest.mark.parametrize("lazy", ["lazy polars", "duckdb", SPARK], indirect=True)
-def test_time_blocks_hold_the_same_rows(lazy, past, kind):
+def test_series_keep_the_same_latest_periods(lazy, past, kind):
     frame = past.with_columns(STAMPS[kind])
-    expected, found = (fit(data, method="scale", time="day").summary for data in (frame, lazy.load(frame)))
+    expected, found = (fit(data, groups="store", time="day").summary for data in (frame, lazy.load(frame)))
     assert found.rows == expected.rows < len(frame)
     assert found.after == pytest.approx(expected.after, rel=1e-9)
 
@@ -127,7 +113,7 @@ def test_few_rows_give_the_very_same_calibrator(lazy, past):
     assert fit(lazy.load(few), **options).summary == fit(few, **options).summary
 
 
-def test_rows_are_read_three_times_and_never_collected(monkeypatch):
+def test_rows_are_read_three_times_and_only_a_sample_is_collected(monkeypatch):
     rows, read, collected = sales(200_000, 2), [], []
     collect = pl.LazyFrame.collect
 
@@ -142,7 +128,7 @@ def test_rows_are_read_three_times_and_never_collected(monkeypatch):
     data = pl.io.plugins.register_io_source(source, schema=rows.schema)
     monkeypatch.setattr(pl.LazyFrame, "collect", spy)
     calibrator = fit(data)
-    assert (len(read), calibrator.summary.rows) == (3, 200_000)
+    assert (len(read), calibrator.summary.rows) == (3, 5000)
     assert max(collected) < 10_000
     calibrator.transform(data)
     assert len(read) == 3

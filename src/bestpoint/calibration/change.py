@@ -30,7 +30,7 @@ class Change:
     biases : tuple or None
         The total's bias before and after, where the tested rows alone would not tell it.
     predicts, rewarded : str
-        "mean" or "median", if the model plainly predicts that and the metric rewards a value "below" or "above".
+        "mean" or "median", if the model plainly predicts that; and "below" or "above", for the optimum.
     """
 
     adds: bool

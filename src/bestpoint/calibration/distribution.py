@@ -1,7 +1,6 @@
 """The distribution of the outcome: the errors that were seen, at each row's centre and spread."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import LARGEST, Scale, total
 from bestpoint.formula import Expr, variable
 from bestpoint.formula.tables import Interp
-from bestpoint.inputs import Floats
+from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
+from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 LEVELS = np.array([0, 1, 5, 10, 20, 30, *range(50, 951, 25), 970, 980, 990, 995, 999, 1000]) / 1000
 CENTRE, SPREAD = variable("centre"), variable("spread")
-ROWS_PER_KNOT = 300
+ROWS_PER_KNOT = 500
 MOST_KNOTS = 20
 
 
@@ -38,45 +38,51 @@ class Errors:
     def quantiles(self, levels: Floats, centre: Floats, spread: Floats) -> Floats:
         """A line for each row. Every operation keeps the levels' order, so they cannot cross."""
         rising = np.sort(levels)
-        shares = np.column_stack([knot(centre) for knot in self._shares])
-        errors = shares @ np.array([line(rising) for line in self._lines])
-        with np.errstate(all="ignore"):
-            values: Floats = self._outcome(
-                errors, rising, centre[:, None], spread[:, None], self._zeros(centre)[:, None]
+        table = np.array([np.interp(rising, self.levels, line) for line in self.table])
+        values = np.empty((len(centre), len(levels)))
+
+        @np.errstate(all="ignore")
+        def fill(rows: slice) -> None:
+            below, above = _between_knots(centre[rows], self.knots)
+            shares, at = np.zeros((len(below), len(table) + 1)), np.arange(len(below))
+            shares[at, below], shares[at, below + 1] = 1 - above, above
+            zeros = shares[:, :-1] @ self.zeros[:, None]
+            found = self._outcome(
+                shares[:, :-1] @ table, rising, centre[rows, None], spread[rows, None], zeros
             )
-        np.maximum.accumulate(values, axis=1, out=values)  # against rounding
-        np.minimum(values, LARGEST, out=values)
+            np.minimum(found, LARGEST, out=values[rows])
+            if (found[:, 1:] < found[:, :-1]).any():  # by rounding
+                np.maximum.accumulate(values[rows], axis=1, out=values[rows])
+
+        map_blocks(fill, blocks(len(centre), size=1 + BLOCK // max(len(levels), len(table))))
         return values if (rising == levels).all() else values[:, rising.searchsorted(levels)]
 
     def formulas(self, levels: list[Expr], centre: Expr, spread: Expr) -> list[Expr]:
         """The same as formulas, in which a level may differ by row."""
-        shares, zeros = [knot.of(centre) for knot in self._shares], self._zeros.of(centre)
+        lines, zeros = (
+            [Interp(self.levels, line) for line in self.table],
+            Interp(self.knots, self.zeros).of(centre),
+        )
 
-        def at(line: Interp, level: Expr) -> Expr | float:
-            return float(line(level.value)) if level.op == "const" else line.of(level)
+        def errors(level: Expr) -> Any:
+            if level.op == "const":
+                return Interp(self.knots, np.array([line(level.value) for line in lines])).of(centre)
+            shares = (Interp(self.knots, one).of(centre) for one in np.eye(len(lines)))
+            return total([share * line.of(level) for share, line in zip(shares, lines, strict=True)])
 
-        errors = [
-            total([s * at(line, level) for s, line in zip(shares, self._lines, strict=True)])
-            for level in levels
-        ]
-        return [self._outcome(*pair, centre, spread, zeros) for pair in zip(errors, levels, strict=True)]
+        return [self._outcome(errors(level), level, centre, spread, zeros) for level in levels]
 
     def _outcome(self, errors: Any, levels: Any, centre: Any, spread: Any, zeros: Any) -> Any:
         values = np.maximum(self.scale.from_linear(centre + np.exp(spread) * errors), self.lowest)
         values = np.floor(values + 0.5) if self.is_whole else values
         return np.where(levels <= zeros, 0, values) if self.zeros.any() else values
 
-    @cached_property
-    def _shares(self) -> list[Interp]:
-        return [Interp(self.knots, line) for line in np.eye(len(self.knots))]
 
-    @cached_property
-    def _lines(self) -> list[Interp]:
-        return [Interp(self.levels, line) for line in self.table]
-
-    @cached_property
-    def _zeros(self) -> Interp:
-        return Interp(self.knots, self.zeros)
+def _between_knots(centres: Floats, knots: Floats) -> tuple[Ints, Floats]:
+    """The knot at or below each centre, and its share of the way to the next."""
+    places = np.interp(centres, knots, np.arange(len(knots)))
+    below = places.astype(np.intp)
+    return below, places - below
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +107,8 @@ def _errors_of(replay: Replay, fit: Fit, scale: Scale, centre: Term, spread: Ter
     count = int(np.clip(replay.effective_rows(fit, weights) / ROWS_PER_KNOT, 1, MOST_KNOTS))
     knots = _place_knots(np.sort(x), count, scale)
     # Each row counts toward the two knots around it, by its nearness.
-    places = np.interp(x[order], knots, np.arange(len(knots)))
-    below = places.astype(np.intp)
-    shares = np.column_stack([1 - (places - below), places - below]).ravel() * weights[order].repeat(2)
+    below, above = _between_knots(x[order], knots)
+    shares = np.column_stack([1 - above, above]).ravel() * weights[order].repeat(2)
     used = np.flatnonzero(shares)
     codes, rows = np.column_stack([below, below + 1]).ravel()[used], order[used // 2]
     near = Sample.grouped(codes, errors[rows], shares[used], y[rows])

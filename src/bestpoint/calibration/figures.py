@@ -45,7 +45,8 @@ def measure(found: Calibration) -> Summary:
     if judge is None:
         return summary
     before, after = found.before.values, found.after.values
-    first, second, gain = judge.compare(before, after)
+    first, second = judge.score(before), judge.score(after)
+    gain = tested if tested and found.strength and objective.max_bias is None else judge.gain(before, after)
     if not np.isfinite([first, second]).all():
         return summary
     scored = found.replay.bare_rows(judge.chosen, before[judge.chosen])

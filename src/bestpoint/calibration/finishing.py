@@ -32,7 +32,7 @@ class Finisher:
         )
 
     def finish(self, point: Term) -> Term:
-        """A row gets its best multiple, unless it was moved away from its best point for the sake of a sum."""
+        """A row gets its best multiple, unless it was moved off its best point for the sake of a sum."""
         replay, objective, chain = self.replay, self.objective, self.chain
         point, step = keep_in_domain(replay, point), objective.multiple
         if step is None or objective.levels or objective.max_bias is not None or objective.method == "none":

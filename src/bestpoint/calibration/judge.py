@@ -1,7 +1,6 @@
 """Score predictions as the user is judged: by row, series by series, or on sums."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +10,6 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 from bestpoint.observations import Observations, sum_by
 from bestpoint.validation import Gain
-
-
-class Comparison(NamedTuple):
-    """Two scores, and the fall from the first to the second."""
-
-    before: float
-    after: float
-    gain: Gain
 
 
 class Level:
@@ -103,24 +94,23 @@ class Judge:
         falls = [level.falls(before[self.chosen], after[self.chosen]) for level in self.levels]
         return np.mean(falls, axis=0)  # type: ignore[no-any-return]
 
-    def compare(self, before: Floats, after: Floats) -> Comparison:
+    def gain(self, before: Floats, after: Floats) -> Gain:
+        """The fall in the score."""
         first, second, w = self.score(before), self.score(after), self._rows.w
         if not np.isfinite([first, second]).all():
-            return Comparison(first, second, Gain(np.inf if second < first else -np.inf, 0.0))
+            return Gain(np.inf if second < first else -np.inf, 0.0)
         falls = self.falls(before, after) * (w.sum() / w)
-        uncertainty = self._replay.validation.uncertainty(self.chosen)
-        return Comparison(first, second, uncertainty.gain_of(falls, first))
+        return self._replay.validation.uncertainty(self.chosen).gain_of(falls, first)
 
 
 def rows_that_own_the_loss(replay: Replay, prediction: Term) -> Ints:
-    """At most one scored row in a hundred, of which each has more loss than all lesser rows together."""
-    scored, few = replay.scored, len(replay.scored) // 100
-    if not few:
+    """At most one row in a hundred, of which each has more loss than all lesser rows together."""
+    if not (few := len(replay.rows) // 100):
         return np.arange(0)
-    rows = replay.bare_rows(scored, prediction.values[scored])
+    rows = replay.bare_rows(slice(None), replay.held_out(prediction))
     losses = np.nan_to_num(rows.w * rows.losses(rows.p), posinf=0).clip(min=0)
     worst = np.argpartition(-losses, few)[:few]
     worst = worst[np.argsort(-losses[worst])]
     lesser = np.delete(losses, worst).sum() + np.append(losses[worst][::-1].cumsum()[-2::-1], 0)
     owners = np.flatnonzero((losses[worst] > lesser) & (lesser > 0))
-    return scored[worst[: owners[-1] + 1 if len(owners) else 0]]
+    return worst[: owners[-1] + 1 if len(owners) else 0]

@@ -50,6 +50,11 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
     replay, scale = Replay(rows), Scale.of(rows)
     clock = Clock.of(rows.time) if rows.time else None
     baseline = read_baseline(replay, objective)
+    # One row that owns the loss would set the fix, and hide the gain on all the others.
+    left_out = np.arange(0)
+    if objective.method == "auto" and not objective.levels:
+        left_out = rows_that_own_the_loss(replay, baseline.best)
+        replay.ignore(left_out)
     if objective.per is not None and not objective.levels:
         (by_series,) = Judge(replay, objective, replay.fits[-1].train).levels
         replay.emphasise(by_series.emphasis(replay.held_out(baseline.best)))
@@ -60,12 +65,11 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
     point, fallback = chain.point, baseline.best
     if objective.max_bias is not None:
         totals = Totals(replay, objective, scale, objective.max_bias)
-        point, fallback = totals.hold_in_each_fit(point, chain.mean), totals.hold_in_each_fit(fallback)
+        point, fallback = (totals.hold_in_each_fit(term, chain.mean) for term in (point, fallback))
     before, after = finisher.round_to_nearest(baseline.best), finisher.finish(point)
     otherwise = before if fallback is baseline.best else finisher.round_to_nearest(fallback)
 
-    # Test. One row that owns the loss would hide the gain on all the others.
-    left_out = np.arange(0) if objective.levels else rows_that_own_the_loss(replay, baseline.best)
+    # Test.
     judge = (
         Judge(replay, objective, np.setdiff1d(replay.scored, left_out, assume_unique=True))
         if replay.splits
@@ -75,7 +79,7 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
     if objective.method == "auto":
         rewards_nothing = not objective.levels and _rewards_nothing(replay, judge, baseline.best, after)
         if judge and len(rows) >= FEWEST_ROWS and not rewards_nothing:
-            gain = judge.compare(otherwise.values, after.values).gain
+            gain = judge.gain(otherwise.values, after.values)
         strength = gain.strength if gain else 0.0
 
     # Keep as much of the change as the test supports.

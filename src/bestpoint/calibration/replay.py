@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from bestpoint.formula import Expr, Program, const, substitute, variable
 from bestpoint.formula.tree import variables
 from bestpoint.inputs import Floats, Ints
 from bestpoint.observations import Observations, sample_indices
+from bestpoint.parallel import blocks, map_blocks
 from bestpoint.validation import Validation
 
+T = TypeVar("T")
 MOST_ROWS = 15_000  # for one fit of a step that has few parameters
 HALF_LIFE = 0.5  # of a row's weight, as a share of the periods
 UNSCORED_SHARE = 0.3  # the earliest tests are of fits to so few rows that they understate the gain
@@ -28,8 +30,13 @@ class Term:
 
 def combine(function: Callable[..., Any], *terms: Term) -> Term:
     """Apply NumPy code to the terms' formulas and to their values alike."""
-    with np.errstate(all="ignore"):
-        values = function(*(term.values for term in terms))
+    values = np.empty(len(terms[0].values))
+
+    @np.errstate(all="ignore")
+    def fill(places: slice) -> None:
+        values[places] = function(*(term.values[places] for term in terms))
+
+    map_blocks(fill, blocks(len(values), size=1 << 16))
     return Term(const(function(*(term.formula for term in terms))), values)
 
 
@@ -96,7 +103,13 @@ class Replay:
 
     def emphasise(self, factors: Floats) -> None:
         """Let rows count in every fit by these factors too. Scores and totals keep the rows' own weights."""
-        self.emphasis = factors / factors.max()
+        self.emphasis = self.emphasis * factors / factors.max()
+
+    def ignore(self, rows: Ints) -> None:
+        """Let these rows count for nothing in any fit."""
+        if len(rows):
+            self.emphasis = self.emphasis.copy()
+            self.emphasis[rows] = 1e-40
 
     def constant(self, value: float) -> Term:
         return Term(const(value), np.broadcast_to(value, len(self.row_at)))
@@ -133,6 +146,11 @@ class Replay:
         """As `bare_rows`, with the weights that a fit should use."""
         return replace(self.bare_rows(rows, p), weights=self.rows.w[rows] * self.emphasis[rows] * factors)
 
+    def for_each_fit(self, work: Callable[[int], T]) -> list[T]:
+        """`work` on the number of each fit; on several threads, where there are rows enough to repay them."""
+        numbers = range(len(self.fits))
+        return map_blocks(work, numbers) if len(self.rows) > MOST_ROWS else [*map(work, numbers)]
+
     def places(self, number: int) -> list[Ints | slice]:
         """Where the values of a fit go."""
         fit = self.fits[number]
@@ -141,10 +159,13 @@ class Replay:
     def term(self, formulas: Sequence[Expr], inputs: Mapping[str, Term]) -> Term:
         """The term that one formula for each fit makes of the `inputs`."""
         values = np.empty(len(self.row_at))
-        for number, formula in enumerate(formulas):
-            program, names = Program(formula), variables(formula)
+
+        def fill(number: int) -> None:
+            program, names = Program(formulas[number]), variables(formulas[number])
             for places in self.places(number):
                 values[places] = program(**{name: inputs[name].values[places] for name in names})
+
+        self.for_each_fit(fill)
         return Term(substitute(formulas[-1], **{name: x.formula for name, x in inputs.items()}), values)
 
     @cached_property

@@ -52,7 +52,7 @@ class Summary:
     coverage : dict
         How often the "50%", "80%" and "90%" intervals of `quantiles` held the actual.
     left_out : list of int
-        The positions of rows that own most of the loss, and are therefore not in the scores.
+        The positions of rows that own most of the loss, and are therefore not in the fit or the scores.
     headline, fix, reason, cost, notes, table
         The text.
 

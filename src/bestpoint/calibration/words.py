@@ -30,7 +30,8 @@ def describe(found: Calibration, summary: Summary) -> Summary:
         summary = replace(summary, bias_before=change.biases[0], bias_after=change.biases[1])
     if found.replay.rows.features and not change.by_features:
         notes.append("The features are not used: they gave no reliable gain, or the rows are too few.")
-    reason = f"Your model predicts about the {change.predicts}; {metric.label} rewards predicting {change.rewarded} it."
+    reason = f"Your model predicts about the {change.predicts}; "
+    reason += f"{metric.label} rewards predicting {change.rewarded} it."
     return replace(
         summary,
         headline=_headline(found, summary, metric),
@@ -128,7 +129,8 @@ def _sources(found: Calibration, summary: Summary, change: Change) -> Iterator[s
         yield f"The blend is {', '.join(f'{name} {percent(w)}' for name, w in ranked if w >= 0.005)}."
     if change.by_group:
         how = ", from its errors so far" if rows.time else ", shrunk toward the shared one"
-        yield f"Each {' and '.join(rows.groups)} has its own correction{'' if objective.method in MAPS else how}."
+        how = "" if objective.method in MAPS else how
+        yield f"Each {' and '.join(rows.groups)} has its own correction{how}."
     if change.by_features:
         yield "The features set each row's correction."
     if change.follows_level:
@@ -180,8 +182,8 @@ def _notes(found: Calibration, summary: Summary, metric: Metric) -> list[str]:
     if summary.left_out:
         worst = _name_row(rows, int(found.left_out[0]))
         notes.append(
-            f"{counted(len(summary.left_out), 'row')} would own most of the loss, so the scores are "
-            f"those of the others. The worst is {worst}."
+            f"{counted(len(summary.left_out), 'row')} would own most of the loss, so the fix and the scores "
+            f"are those of the others. The worst is {worst}."
         )
     notes += [f"Skipped {counted(count, 'row')} ({reason})." for reason, count in summary.skipped.items()]
     if len(rows.predictions) == 1 and (outside := int(np.sum(rows.p <= domain_bound(rows)))):

@@ -1,5 +1,6 @@
 """Compile a loop only once that pays."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -34,7 +35,8 @@ class kernel(Generic[P, R]):
         if self._compiled is None:
             size = self._steps(*args)
             self._interpreted += size
-            if size <= INTERPRETED_AT_ONCE and self._interpreted <= INTERPRETED_IN_ALL:
+            budget = INTERPRETED_AT_ONCE if "numba" in sys.modules else INTERPRETED_IN_ALL
+            if size <= INTERPRETED_AT_ONCE and self._interpreted <= budget:
                 with np.errstate(all="ignore"):
                     return self.loop(*args, **kwargs)
             self._compiled = self.compile()

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bestpoint.calibration.replay import Replay, Term, combine
-from bestpoint.calibration.scale import Scale, clip, is_known, total
+from bestpoint.calibration.scale import Scale, is_known, total
 from bestpoint.calibration.steps.regression import robust_weights
 from bestpoint.formula import variable
 from bestpoint.inputs import Floats
 
 PRIOR_ROWS = 200.0  # equal weights count as much as this many rows
-REACH = 3.0  # in typical errors; a model further from the others is pulled in
+REACH = 5.0  # in typical errors; a model this far from the blend has half its weight in that row
+REWEIGHINGS = 2
 ROUNDS = 3
 
 
@@ -27,17 +28,27 @@ class Blend(NamedTuple):
 
 @dataclass(frozen=True)
 class Mix:
-    """Each model's weight, and its usual offset from the others. `reach` limits a wild value's pull."""
+    """Each model's weight, and its usual offset from the others. A value far past `reach` is ignored."""
 
     weights: Floats
     offsets: Floats
     reach: float
 
     def __call__(self, columns: list[Any]) -> Any:
-        values = [column - offset for column, offset in zip(columns, self.offsets.tolist(), strict=True)]
-        mean = _mean_of_known(values, self.weights.tolist())
-        pulls = [clip(value - mean, -self.reach, self.reach) for value in values]
-        return mean + _mean_of_known(pulls, self.weights.tolist(), values)
+        # The least weight is for a row that only models of no weight predict.
+        weights = [
+            np.where(is_known(x), max(w, 1e-9), 0)
+            for x, w in zip(columns, self.weights.tolist(), strict=True)
+        ]
+        values = [
+            np.where(is_known(x), x - offset, 0)
+            for x, offset in zip(columns, self.offsets.tolist(), strict=True)
+        ]
+        mean = _weighted_mean(values, weights)
+        for _ in range(REWEIGHINGS):
+            distances = [np.minimum(abs(value - mean) / self.reach, 1e20) ** 2 for value in values]
+            mean = _weighted_mean(values, [w / (1 + d**2) for w, d in zip(weights, distances, strict=True)])
+        return mean
 
 
 def blend(replay: Replay, scale: Scale, models: list[Term]) -> Blend:
@@ -61,14 +72,8 @@ def blend(replay: Replay, scale: Scale, models: list[Term]) -> Blend:
     return Blend(combine(scale.from_linear, mixed), mixed, gaps, mixes[-1].weights.round(4).tolist())
 
 
-def _mean_of_known(values: list[Any], weights: list[float], known: list[Any] | None = None) -> Any:
-    """The least weight is for a row that only models of no weight predict."""
-    shares = [np.where(is_known(x), max(w, 1e-9), 0) for x, w in zip(known or values, weights, strict=True)]
-    parts = [
-        np.where(is_known(k), x * max(w, 1e-9), 0)
-        for x, k, w in zip(values, known or values, weights, strict=True)
-    ]
-    return total(parts) / total(shares)
+def _weighted_mean(values: list[Any], weights: list[Any]) -> Any:
+    return total([value * weight for value, weight in zip(values, weights, strict=True)]) / total(weights)
 
 
 def _fit_mix(actuals: Floats, columns: Floats, weights: Floats) -> Mix:

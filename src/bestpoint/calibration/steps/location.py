@@ -38,7 +38,7 @@ class Location:
         errors = self._actuals - replay.held_out(blend.linear)
         self._errors = errors - np.median(errors)
         self._typical = float(np.mean(abs(self._errors))) or 1.0
-        self._groupings = groupings(rows.groups)
+        self._groupings = groupings(rows.groups)[: -1 if clock else None]  # the history has the finest
         self._history = History(replay, clock) if clock and rows.groups else None
         has_features = rows.features and len(rows) >= FEWEST_FOR_FEATURES
         self._booster = Booster(replay, [blend.linear, *blend.gaps]) if has_features else None

@@ -49,7 +49,7 @@ def best_point(
         return by_index, where(cut < P, point, lowest) if scale.multiplies else point
 
     inputs = {"p": centre, "index": index or centre}
-    by_index, points = zip(*map(learn, replay.fits), strict=True)
+    by_index, points = zip(*replay.for_each_fit(lambda k: learn(replay.fits[k])), strict=True)
     return replay.term(by_index, inputs) if index else centre, replay.term(points, inputs)
 
 

@@ -44,9 +44,14 @@ def regress(replay: Replay, sources: Sequence[Term], target: Floats) -> Term:
         return slopes, -float(slopes @ means)
 
     values = np.empty(len(replay.row_at))
-    for number, (slopes, intercept) in enumerate(map(learn, replay.fits)):
+
+    def fill(number: int) -> tuple[Floats, float]:
+        slopes, intercept = learn(replay.fits[number])
         for places in replay.places(number):
             values[places] = intercept + slopes @ np.array([source.values[places] for source in sources])
+        return slopes, intercept
+
+    slopes, intercept = replay.for_each_fit(fill)[-1]
     pairs = list(zip(slopes.tolist(), sources, strict=True))
     parts = [slope * source.formula for slope, source in pairs if not isinstance(source, SeriesTerm)]
     if by_series := [(slope, source) for slope, source in pairs if isinstance(source, SeriesTerm)]:

@@ -1,0 +1,95 @@
+"""Quick seeded runs of the honesty benchmark, whose cases have a known best prediction."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import bestpoint as bp
+from benchmarks import honesty
+from bestpoint.validation.gain import CERTAIN, RELIABLE
+from tests.strategies import lognormal
+
+
+@pytest.mark.parametrize("case", honesty.NOTHING_TO_GAIN)
+def test_no_gain_is_claimed_where_there_is_none(case):
+    claims, harm = honesty.false_claims(honesty.NOTHING_TO_GAIN[case], 6)
+    assert claims <= 1 / 6 and harm < 0.005
+
+
+@pytest.mark.parametrize("case", honesty.MUCH_TO_GAIN)
+def test_a_moving_bias_is_followed(case):
+    assert honesty.recovered(honesty.MUCH_TO_GAIN[case], 4) > 0.7
+
+
+@pytest.mark.parametrize("case", honesty.REAL_GAINS)
+def test_a_printed_gain_is_delivered(case):
+    printed, delivered, within = honesty.delivered(honesty.REAL_GAINS[case], 6)
+    assert 0.05 < printed < 1.1 * delivered and within >= 4 / 6
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [lambda x: np.where(x < 0.7, 1.25, 1), lambda x: np.where(x > 0.975, 1.5, 1)],
+    ids=["a bias that has ended", "a shock in the very last rows"],
+)
+def test_what_has_passed_or_may_pass_does_no_harm(factor):
+    assert honesty.false_claims(partial(honesty.drifting, factor=factor), 4)[1] < 0.01
+
+
+def test_the_decision_uses_the_printed_figure():
+    strengths = set()
+    for seed in range(30):
+        y, p = lognormal(300, seed=seed)
+        summary = bp.calibrate(y, p / 1.12, "mae").summary
+        gain, error = summary.declined or (summary.gain, summary.uncertainty)
+        assert summary.changed == (gain > error)
+        assert summary.strength == pytest.approx(np.interp(gain / error, [RELIABLE, CERTAIN], [0, 1]))
+        strengths.add(0.5 if 0 < summary.strength < 1 else summary.strength)
+    assert strengths == {0, 0.5, 1}
+
+
+def test_moderate_evidence_makes_part_of_the_change():
+    fits = (bp.calibrate(y, p / 1.12, "mae") for y, p in (lognormal(300, seed=seed) for seed in range(30)))
+    calibrator = next(fit for fit in fits if 0 < fit.summary.strength < 0.5)
+    assert 1 < calibrator.predict([7.0])[0] / 7 < 1.1 and "The evidence is moderate" in str(calibrator)
+
+
+def test_scoring_the_held_out_values_gives_the_printed_figures():
+    fit = honesty.panel(np.random.default_rng(0), "groups time issued", horizons=2, periods=20, bias=0.3).fit
+    y, p = fit.pop("y"), fit.pop("p")
+    calibrator = bp.calibrate(y, p, "rmse", **fit)
+    summary, rows = calibrator.summary, calibrator.tested
+    assert summary.before == pytest.approx(bp.score(y[rows], p[rows], "rmse"))
+    assert summary.after == pytest.approx(bp.score(y[rows], calibrator.held_out[rows], "rmse"))
+    assert sum(summary.steps.values()) == pytest.approx(summary.gain)
+    last = summary.periods[-1]
+    late = rows[fit["time"][rows] >= int(last["from"])]
+    assert (last["to"], last["rows"]) == ("19", len(late))
+    assert last["after"] == pytest.approx(bp.score(y[late], calibrator.held_out[late], "rmse"))
+
+
+def test_later_actuals_do_not_reach_an_earlier_forecast():
+    fit = honesty.panel(np.random.default_rng(0), "groups time issued", horizons=3, periods=24, bias=0.3).fit
+    y, p = fit.pop("y"), fit.pop("p")
+    shuffled = np.where(
+        fit["time"] > 15, y * np.random.default_rng(1).lognormal(0, 0.5, 100)[fit["groups"]], y
+    )
+    first, second = (bp.calibrate(x, p, "mae", **fit).held_out for x in (y, shuffled))
+    early = fit["issued"] <= 15
+    # Only the unit of a typical error is taken from all rows.
+    assert (
+        np.abs(np.log(first / second))[early].mean()
+        < 0.003
+        < 0.05
+        < np.abs(np.log(first / second))[~early].mean()
+    )
+
+
+def test_one_row_that_owns_the_loss_is_named_and_the_gain_is_kept():
+    (y, p), (fresh, fresh_p) = lognormal(600), lognormal(5000, seed=1)
+    y[17] = -1e-4
+    calibrator = bp.calibrate(y, 1.3 * p, "mape")
+    assert calibrator.summary.left_out == [17] and "at position 17" in " ".join(str(calibrator).split())
+    assert bp.score(fresh, calibrator.predict(1.3 * fresh_p), "mape") < bp.score(fresh, fresh_p, "mape")
+    assert calibrator.predict([0, 1e-6, 1]).min() > 0
