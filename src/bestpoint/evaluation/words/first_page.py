@@ -39,20 +39,15 @@ class FirstPage:
             opening = self._say("unmeasured" if summary else "refused", score=self._score(score))
             return Section("", [opening, *self._extent(None)])
         kind = "blend " * bool(summary.baseline)
-        if not summary.changed:
-            opening = self._say(f"{kind}unchanged", name=summary.baseline, score=self._score(summary.before))
-            return Section("", [opening, self._total(summary), *self._extent(summary)])
-        before, after = scored_apart(self._metric, summary.before, summary.after)
         parts: list[str | Grid] = [
-            self._say(
-                f"{kind}lowers" if summary.after <= summary.before else "raises", before=before, after=after
-            ),
-            self._join(
-                summary.baseline and self._say("baseline", name=summary.baseline), self._range(summary)
-            ),
-            self._total(summary),
-            *self._extent(summary),
+            self._say(f"{kind}unchanged", name=summary.baseline, score=self._score(summary.before))
         ]
+        if summary.changed:
+            before, after = scored_apart(self._metric, summary.before, summary.after)
+            change = f"{kind}lowers" if summary.after <= summary.before else "raises"
+            baseline = summary.baseline and self._say("baseline", name=summary.baseline)
+            parts = [self._say(change, before=before, after=after), self._join(baseline, self._range(summary))]
+        parts += [self._total(summary), *self._extent(summary)]
         if summary.levels:
             body = [[name, *map(self._score, scores)] for name, scores in summary.levels.items()]
             parts += [self._say("levels"), Grid([*map(self._say, ("level", "before", "after"))], body)]

@@ -55,7 +55,7 @@ _PHRASES = {
     "total": ("The forecasts' total is {before}.", "予測の合計は、実績と比べて{before}です。"),
     "high": ("{share} too high", "{share}の過大"),
     "low": ("{share} too low", "{share}の過小"),
-    "right": ("on target", "ほぼ同じ"),
+    "right": ("about right", "ほぼ同じ"),
     "do not add": (
         "That is the cost of the gain: do not add the calibrated forecasts up for a budget.",
         "これが改善の代償です。補正後の予測を合計して予算に使うことは避けてください。",
