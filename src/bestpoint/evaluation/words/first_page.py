@@ -46,7 +46,10 @@ class FirstPage:
             before, after = scored_apart(self._metric, summary.before, summary.after)
             change = f"{kind}lowers" if summary.after <= summary.before else "raises"
             baseline = summary.baseline and self._say("baseline", name=summary.baseline)
-            parts = [self._say(change, before=before, after=after), self._join(baseline, self._range(summary))]
+            parts = [
+                self._say(change, before=before, after=after),
+                self._join(baseline, self._range(summary)),
+            ]
         parts += [self._total(summary), *self._extent(summary)]
         if summary.levels:
             body = [[name, *map(self._score, scores)] for name, scores in summary.levels.items()]
