@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator as Calibrator
+    from bestpoint.calibration import Calibrators as Calibrators
+    from bestpoint.calibration import Summary as Summary
     from bestpoint.calibration import calibrate as calibrate
     from bestpoint.calibration import load as load
     from bestpoint.errors import BestpointError as BestpointError
@@ -35,7 +37,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that scoring never pays for scikit-learn or Matplotlib.
 _EXPORTS = {
     "evaluation.backtesting": ["backtest"],
-    "calibration": ["Calibrator", "calibrate", "load"],
+    "calibration": ["Calibrator", "Calibrators", "Summary", "calibrate", "load"],
     "evaluation": ["compare", "diagnose"],
     "errors": ["BestpointError", "BestpointWarning"],
     "files.forecasts": ["read_forecasts"],

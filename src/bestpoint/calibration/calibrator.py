@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -96,12 +96,22 @@ class Calibrator:
         """
         return self.predictor(self.predictor.read(y_pred, X, groups, time, issued, data))[0]
 
-    def quantiles(self, y_pred: types.Columns, levels: types.Values, **columns: Any) -> Floats:
+    def quantiles(
+        self,
+        y_pred: types.Columns,
+        levels: types.Values,
+        *,
+        X: types.Columns | None = None,
+        groups: types.Columns | None = None,
+        time: types.Column | None = None,
+        issued: types.Column | None = None,
+        data: types.Frame | None = None,
+    ) -> Floats:
         """Quantiles of the outcome, which never cross. `summary.coverage` tells how well they held.
 
         Parameters
         ----------
-        y_pred, **columns
+        y_pred, X, groups, time, issued, data
             As for `predict`.
         levels : sequence of float
             Each between 0 and 1.
@@ -129,14 +139,25 @@ class Calibrator:
                 f"levels must be between 0 and 1, such as [0.1, 0.5, 0.9], not {wanted.tolist()}."
             )
         locator = self._locator
-        return self.outcomes.errors.quantiles(wanted, *locator(locator.read(y_pred, **columns)))
+        return self.outcomes.errors.quantiles(
+            wanted, *locator(locator.read(y_pred, X, groups, time, issued, data))
+        )
 
-    def distribution(self, y_pred: types.Columns, **columns: Any) -> "Ensemble":
+    def distribution(
+        self,
+        y_pred: types.Columns,
+        *,
+        X: types.Columns | None = None,
+        groups: types.Columns | None = None,
+        time: types.Column | None = None,
+        issued: types.Column | None = None,
+        data: types.Frame | None = None,
+    ) -> "Ensemble":
         """Each row's outcome as a forecast, for which `optimum` answers any other metric with no refit.
 
         Parameters
         ----------
-        y_pred, **columns
+        y_pred, X, groups, time, issued, data
             As for `predict`.
 
         Returns
@@ -153,7 +174,9 @@ class Calibrator:
         """
         from bestpoint.forecasts import Ensemble
 
-        return Ensemble(self.quantiles(y_pred, (np.arange(MEMBERS) + 0.5) / MEMBERS, **columns), axis=1)
+        levels = (np.arange(MEMBERS) + 0.5) / MEMBERS
+        members = self.quantiles(y_pred, levels, X=X, groups=groups, time=time, issued=issued, data=data)
+        return Ensemble(members, axis=1)
 
     def transform(
         self, frame: types.FrameT, column: str | list[str] | None = None, *, name: str = "calibrated"
@@ -217,6 +240,15 @@ class Calibrator:
         Parameters
         ----------
         path : str or path
+
+        Examples
+        --------
+        >>> import bestpoint as bp, pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "cal.json")
+        ...     bp.calibrate([2, 4], [1, 2], "mae", method="scale").save(path)
+        ...     bp.load(path).predict([10])
+        array([20.])
         """
         storage.write(
             path, [storage.Saved(self.metric, self.formula, self.columns, self.summary, self.outcomes)]

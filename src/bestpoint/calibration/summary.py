@@ -4,6 +4,8 @@ import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from bestpoint.inputs.types import JsonObject
+
 WIDTH = 110
 
 
@@ -62,6 +64,8 @@ class Summary:
     >>> summary = bp.calibrate([2, 4, 6, 8], [1, 2, 3, 4], "mae", method="scale").summary
     >>> summary.before, summary.after
     (2.5, 0.0)
+    >>> summary.to_dict()["gain"]
+    2.5
     """
 
     metric: str
@@ -95,8 +99,13 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     table: str = ""
 
-    def to_dict(self) -> dict[str, Any]:
-        """The attributes as plain data, ready for JSON."""
+    def to_dict(self) -> JsonObject:
+        """The attributes as plain data, ready for JSON.
+
+        Returns
+        -------
+        dict
+        """
         return asdict(self)
 
     def __str__(self) -> str:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -41,26 +40,86 @@ class Calibrators:
         """Each target's summary."""
         return {name: one.summary for name, one in self.targets.items()}
 
-    def predict(self, y_pred: types.Columns, **columns: Any) -> Floats:
-        """As `Calibrator.predict`, from and to a column for each target."""
+    def predict(
+        self,
+        y_pred: types.Columns,
+        *,
+        X: types.Columns | None = None,
+        groups: types.Columns | None = None,
+        time: types.Column | None = None,
+        issued: types.Column | None = None,
+        data: types.Frame | None = None,
+    ) -> Floats:
+        """The calibrated predictions of every target.
+
+        Parameters
+        ----------
+        y_pred : columns
+            One for each target.
+        X, groups, time, issued, data
+            As for `Calibrator.predict`.
+
+        Returns
+        -------
+        ndarray
+            A line for each row, and a column for each target.
+        """
         are_names = isinstance(y_pred, list | tuple) and all(isinstance(name, str) for name in y_pred)
-        given = prediction_columns(y_pred, columns.get("data") if are_names else None)
+        given = prediction_columns(y_pred, data if are_names else None)
         fitted = [one.columns.pred for one in self.targets.values()]
         if given.keys() >= set(fitted):
             given = {name: given[name] for name in map(str, fitted)}
         if len(given) != len(fitted):
             raise InputError(f"There are {len(fitted)} targets, but y_pred has {len(given)} columns.")
         pairs = zip(self.targets.values(), given.values(), strict=True)
-        return np.column_stack([one.predict(column, **columns) for one, column in pairs])
+        return np.column_stack(
+            [
+                one.predict(column, X=X, groups=groups, time=time, issued=issued, data=data)
+                for one, column in pairs
+            ]
+        )
 
     def transform(self, frame: types.FrameT, *, name: str = "calibrated") -> types.FrameT:
-        """As `Calibrator.transform`. The new columns are called `name`, an underscore, and the target."""
+        """The same kind of frame with one more column for each target.
+
+        Parameters
+        ----------
+        frame : dataframe
+            Has the fitted columns, and needs no actuals.
+        name : str
+            The new columns are called this, an underscore, and the target.
+
+        Returns
+        -------
+        dataframe
+
+        Examples
+        --------
+        >>> import bestpoint as bp, polars as pl
+        >>> past = pl.DataFrame({"a": [2, 4], "b": [3, 6], "p": [1, 2], "q": [1, 2]})
+        >>> bp.calibrate(["a", "b"], ["p", "q"], "mae", method="scale", data=past).transform(past).columns[4:]
+        ['calibrated_a', 'calibrated_b']
+        """
         for target, one in self.targets.items():
             frame = one.transform(frame, name=f"{name}_{target}")
         return frame
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write them all to one file, which `bestpoint.load` opens."""
+        """Write them all to one file, which `bestpoint.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Examples
+        --------
+        >>> import bestpoint as bp, pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "cal.json")
+        ...     bp.calibrate([[2, 3], [4, 6]], [[1, 1], [2, 2]], "mae", method="scale").save(path)
+        ...     bp.load(path).predict([[10, 10]])
+        array([[20., 30.]])
+        """
         saved = [
             storage.Saved(x.metric, x.formula, x.columns, x.summary, x.outcomes)
             for x in self.targets.values()

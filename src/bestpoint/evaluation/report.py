@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bestpoint.evaluation.murphy import murphy_columns
 from bestpoint.evaluation.words.layout import Section, as_html, as_text
-from bestpoint.inputs.types import Values
+from bestpoint.inputs.types import JsonObject, Values
 from bestpoint.observations import Observations
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Report(ABC):
         """
         return frame(murphy_columns(self._models, thresholds))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         """Everything as values that JSON can hold.
 
         Returns

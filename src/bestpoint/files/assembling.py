@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
@@ -38,7 +37,7 @@ def read(
     keys: str | Sequence[str] = (),
     detect: bool = True,
     has_actuals: bool = True,
-    **options: Any,
+    **options: str | Sequence[str] | int | None,
 ) -> Dataset:
     """Read actuals and forecasts from workbooks, CSV or Parquet, in whatever layout they were saved.
 
@@ -95,7 +94,7 @@ def read(
         detect=detect,
         has_actuals=has_actuals,
     )
-    return read_dataset(files, request, ReadOptions(**options))
+    return read_dataset(files, request, ReadOptions(**options))  # type: ignore[arg-type]
 
 
 def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) -> Dataset:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import polars as pl
 
@@ -15,6 +15,14 @@ from bestpoint.files.parts import Part
 from bestpoint.files.table import Frame, Page, names_of
 from bestpoint.inputs import floats
 from bestpoint.inputs.types import Values
+
+
+class Structure(TypedDict):
+    """The names of the columns that `calibrate` takes under these keywords."""
+
+    groups: list[str] | None
+    time: str | None
+    issued: str | None
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,21 @@ class Dataset:
     2.0
     >>> plan.blanks()
     {'no actual': 1}
+
+    Examples
+    --------
+    >>> import bestpoint as bp, pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "plan.csv")
+    >>> _ = path.write_text("month,actual,forecast\\n2026-01,2,1\\n2026-02,4,2\\n2026-03,,5\\n")
+    >>> plan = bp.read(path)
+    >>> plan.structure(), plan.blanks()
+    ({'groups': None, 'time': 'month', 'issued': None}, {'no actual': 1})
+    >>> with plan.rows() as past:
+    ...     cal = bp.calibrate(plan.actual, plan.preds, "mae", method="scale", data=past)
+    >>> _ = plan.write(path.with_name("better.csv"), cal.predict(plan.frame))
+    >>> path.with_name("better.csv").read_text().splitlines()[-1]
+    '2026-03,,5,10...'
+    >>> plan.write_table(path.with_name("past.csv"), past)
     """
 
     frame: Frame
@@ -123,11 +146,16 @@ class Dataset:
         """Whether a row has any of the forecasts."""
         return pl.any_horizontal(pl.col(self.preds).is_not_null())
 
-    def structure(self) -> dict[str, Any]:
+    def structure(self) -> Structure:
         """The keywords `groups`, `time` and `issued` for `calibrate`, `diagnose` or `compare`.
 
         A column that was not asked for is left out if it cannot help: if the past has one time, or the
         series have one row each.
+
+        Returns
+        -------
+        dict
+            The names of the columns, or None, for each keyword.
         """
         found: dict[str, list[Any]] = {"groups": self.groups, "time": [self.time], "issued": [self.issued]}
         counts = {role: pl.struct(names).n_unique() for role, names in found.items() if names and all(names)}
@@ -143,15 +171,20 @@ class Dataset:
             "time": sizes.get("time", 0) > 1,
             "issued": sizes.get("time", 0) > 1 and sizes.get("issued", 0) > 1,
         }
-        return {
-            role: getattr(self, role)
-            if role in counts and (is_useful[role] or role not in self.unasked)
-            else None
-            for role in found
-        }
+        used = {role for role in counts if is_useful[role] or role not in self.unasked}
+        return Structure(
+            groups=self.groups if "groups" in used else None,
+            time=self.time if "time" in used else None,
+            issued=self.issued if "issued" in used else None,
+        )
 
     def blanks(self) -> dict[str, int]:
-        """How many rows lack the actual or a forecast, by reason. Rows with neither are not counted."""
+        """How many rows lack the actual or a forecast, by reason. Rows with neither are not counted.
+
+        Returns
+        -------
+        dict of str to int
+        """
         actual, preds = pl.col(self.actual or self.preds[0]).is_not_null(), pl.col(self.preds).is_not_null()
         reasons = {
             "no actual": pl.any_horizontal(preds) & ~actual,
@@ -167,6 +200,14 @@ class Dataset:
         """Yield the rows that meet `condition`, by default `has_outcome`.
 
         An error about those rows that is raised in the block names the file's own line or row.
+
+        Parameters
+        ----------
+        condition : polars.Expr, optional
+
+        Yields
+        ------
+        polars frame
         """
         kept = self.has_outcome if condition is None else condition
         rows = self.frame.filter(kept)
@@ -212,7 +253,14 @@ class Dataset:
         return write_dataset(self, os.fspath(path), values)
 
     def write_table(self, path: str | os.PathLike[str], table: pl.DataFrame) -> None:
-        """Write another table, such as scores. A CSV gets the separator, mark and encoding that were read."""
+        """Write another table, such as scores. A CSV gets the separator, mark and encoding that were read.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending picks the format.
+        table : polars.DataFrame
+        """
         from bestpoint.files.writing import write_table
 
         write_table(os.fspath(path), table, next(iter(self.origin.parts.values()))[1])

@@ -14,7 +14,7 @@ from bestpoint.forecasts.solving import optima_with_warnings
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Policy, cross, floats, labels, numbers, require_aligned, table
 from bestpoint.inputs.screening import argument_names, require_rows, screen
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.rows import select_columns
 from bestpoint.wording import counted
@@ -34,7 +34,7 @@ def optimum_by(
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
-) -> Any:
+) -> ResultFrame:
     """The optimum of each group of rows, which are its members or its quantiles.
 
     Parameters
@@ -98,7 +98,7 @@ def optimum_by(
     found = as_frame(keys, data)[examples, :]
     points = nw.new_series("optimum", optima_with_warnings(forecast, task), backend=found.implementation)
     found = nw.maybe_reset_index(found).with_columns(points).sort(*keys, nulls_last=True)
-    return nw.maybe_reset_index(found).to_native()
+    return nw.maybe_reset_index(found).to_native()  # type: ignore[no-any-return]
 
 
 def one_per_forecast(column: Floats, codes: Ints, name: str) -> Floats:

@@ -13,7 +13,7 @@ from bestpoint.forecasts.solving import expected_scores, optima_with_warnings
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Policy, floats
 from bestpoint.inputs.screening import screen
-from bestpoint.inputs.types import Column, Frame, Values
+from bestpoint.inputs.types import Column, Frame, ResultFrame, Values
 from bestpoint.metrics import Metric, MetricLike, specs
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def optimum(
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
-) -> Any:
+) -> float | Floats | ResultFrame:
     """The point with the least expected loss, for each forecast.
 
     Parameters
@@ -73,10 +73,10 @@ def optimum(
     """
     policy = Policy(zeros, missing)
     if axis is None and sample_weight is None and is_table(values):
-        return _table_optima(values, specs.metric(metric), policy, integer, multiple_of, data)
+        return _table_optima(values, specs.metric(metric), policy, integer, multiple_of, data)  # type: ignore[no-any-return]
     forecast = as_forecast(values, sample_weight, axis)
     task = as_task(forecast, metric, policy, integer, multiple_of, data)
-    return _shaped(
+    return _shaped(  # type: ignore[no-any-return]
         optima_with_warnings(forecast, task), forecast.shape, forecast, has_named_axis(values, axis)
     )
 
@@ -93,7 +93,7 @@ def expected_loss(
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
-) -> Any:
+) -> float | Floats:
     """The score to expect from a prediction, if the forecast is right.
 
     Parameters
@@ -128,7 +128,7 @@ def expected_loss(
     places = owners.argsort(axis=None, kind="stable").reshape(forecast.size, -1)
     scores = np.empty(points.size)
     scores[places] = expected_scores(forecast, task, points.ravel()[places])
-    return _shaped(scores, points.shape, forecast, has_named_axis(values, axis))
+    return _shaped(scores, points.shape, forecast, has_named_axis(values, axis))  # type: ignore[no-any-return]
 
 
 def _table_optima(

@@ -38,6 +38,6 @@ def fit_lognormal(
     from scipy import stats
 
     options: dict[str, Any] = {"sample_weight": sample_weight, "axis": axis, "missing": missing}
-    median = optimum(values, "squared_log_ratio", **options)
+    median: Any = optimum(values, "squared_log_ratio", **options)
     variance = expected_loss(values, "squared_log_ratio", median, **options)
     return stats.lognorm(np.maximum(np.sqrt(variance), NARROWEST), scale=median)  # type: ignore[no-any-return]

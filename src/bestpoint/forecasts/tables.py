@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,9 +16,17 @@ from bestpoint.forecasts.models import ModelForecasts, Table, read_models
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.inputs import Floats, floats
 from bestpoint.inputs.columns import require_column
-from bestpoint.inputs.types import Frame
+from bestpoint.inputs.types import Frame, Values
 from bestpoint.metrics import Metric
 from bestpoint.wording import counted, free_name
+
+
+class Outcomes(TypedDict, total=False):
+    """The columns that `backtest` takes under these keywords."""
+
+    y_true: Floats
+    time: Values
+    issued: Values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +64,12 @@ class ForecastTable:
 
     @classmethod
     def from_frame(
-        cls, frame: Frame, *, interpolation: str = "probit-log", nonnegative: bool = False, **columns: Any
+        cls,
+        frame: Frame,
+        *,
+        interpolation: str = "probit-log",
+        nonnegative: bool = False,
+        **columns: str | Sequence[str] | float | None,
     ) -> Self:
         """Find the forecasts in a dataframe.
 
@@ -71,7 +84,7 @@ class ForecastTable:
         -------
         ForecastTable
         """
-        table, roles = _flat_table(frame), as_roles(**columns)
+        table, roles = _flat_table(frame), as_roles(**columns)  # type: ignore[arg-type]
         joining = {"interpolation": interpolation, "nonnegative": nonnegative}
         return cls.of(table, find_layout(table.columns, roles), roles, joining)
 
@@ -95,7 +108,7 @@ class ForecastTable:
         names = [*metric.columns, *([multiple_of] if isinstance(multiple_of, str) else [])]
         return {name: self.numbers(model, name) for name in names}
 
-    def outcomes(self, model: ModelForecasts) -> dict[str, Any]:
+    def outcomes(self, model: ModelForecasts) -> Outcomes:
         """The arguments `y_true`, `time` and `issued` of `backtest`, as far as the table has them.
 
         Parameters
@@ -107,11 +120,17 @@ class ForecastTable:
         -------
         dict
             Columns with a value for each of its forecasts. It is empty if the table has no outcomes.
+
+        Examples
+        --------
+        >>> table = ForecastTable.from_frame({"actual": [8], "q10": [5], "q50": [10], "q90": [20]})
+        >>> table.outcomes(table.models[0])
+        {'y_true': array([8.])}
         """
         if self.actual is None:
             return {}
         times = {role: self.frame[name][model.first_rows].to_native() for role, name in self.clocks.items()}
-        return {"y_true": self.numbers(model, self.actual), **times}
+        return {"y_true": self.numbers(model, self.actual), **times}  # type: ignore[typeddict-item]
 
     @property
     def clocks(self) -> dict[str, str]:

@@ -21,6 +21,25 @@ class SupportsColumns(Protocol):
     def columns(self) -> Any: ...
 
 
+class ResultFrame(SupportsColumns, Protocol):
+    """A dataframe of the library that the input came from, with all of that library's methods."""
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+    def __getattr__(self, name: str, /) -> Any: ...
+
+
+class Regressor(Protocol):
+    """An estimator with scikit-learn's interface."""
+
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+    def predict(self, X: Any, /) -> Any: ...
+
+
+#: Plain data that `json.dumps` takes.
+JsonObject: TypeAlias = dict[str, Any]
+
 #: One value for each row: a list, array, series or tensor. With two dimensions, several values for each row.
 Values: TypeAlias = SupportsArray | Collection[Any]
 

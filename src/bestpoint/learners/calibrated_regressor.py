@@ -1,10 +1,11 @@
 """Train regressors as usual, and calibrate them on out-of-fold predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +14,7 @@ from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.calibration.arguments import check_options
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, select
-from bestpoint.inputs.types import Column, Columns, Values
+from bestpoint.inputs.types import Column, Columns, Regressor, Values
 from bestpoint.learners import folds
 from bestpoint.learners.composites import is_routing_on, require_prepared_validation, weight_parameters
 from bestpoint.learners.features import feature_columns
@@ -59,16 +60,18 @@ class CalibratedRegressor(Wrapper):
     >>> model = CalibratedRegressor(DummyRegressor(strategy="constant", constant=2), "mape", method="scale")
     >>> model.fit([[0], [1], [2]], [1, 4, 8]).predict([[3]])
     array([1.])
+    >>> model.calibrator("mae").predict([2])
+    array([4.])
     """
 
     __metadata_request__fit = {"sample_weight": True}  # noqa: RUF012
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Regressor | Sequence[Regressor],
         metric: MetricLike = "mape",
         *,
-        cv: Any = 5,
+        cv: int | BaseCrossValidator | Iterable[tuple[Values, Values]] = 5,
         method: str = "auto",
         features: bool | Sequence[str] = True,
         ensemble: bool = False,
@@ -94,7 +97,7 @@ class CalibratedRegressor(Wrapper):
         *,
         time: Column | None = None,
         issued: Column | None = None,
-        **params: Any,
+        **params: object,
     ) -> Self:
         """Train the estimator on each fold and on all rows, and calibrate it.
 

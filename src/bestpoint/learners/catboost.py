@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from bestpoint.learners.task import (
 )
 from bestpoint.metrics import MetricLike
 from bestpoint.metrics.functionals import LOG
+
+if TYPE_CHECKING:
+    from catboost import CatBoost, Pool
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
 catboost = require("catboost")
@@ -61,7 +64,7 @@ class EvalMetric(Evaluation):
         return False
 
 
-def objective(metric: MetricLike, pool: Any, *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, pool: "Pool", *, zeros: str = "raise") -> Objective:
     """The custom objective for a Pool.
 
     Parameters
@@ -108,8 +111,8 @@ def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
 
 
 def train(
-    metric: MetricLike, params: Mapping[str, Any], pool: Any, *, zeros: str = "raise", **options: Any
-) -> Any:
+    metric: MetricLike, params: Mapping[str, object], pool: "Pool", *, zeros: str = "raise", **options: object
+) -> "CatBoost":
     """Train with the metric as objective and evaluation metric.
 
     Parameters

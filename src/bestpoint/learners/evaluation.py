@@ -1,6 +1,7 @@
 """Metrics in the forms that model selection and early stopping call."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from bestpoint.metrics.scores import score_columns
 from bestpoint.scoring import score
 
 
-def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") -> Any:
+def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") -> Callable[..., float]:
     """The metric for scikit-learn's `scoring=`.
 
     Parameters
@@ -37,7 +38,7 @@ def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") 
     -3.0
     """
     Policy(zeros, missing)  # a search would report a bad option only as failed scores
-    return make_scorer(
+    return make_scorer(  # type: ignore[no-any-return]
         score, greater_is_better=False, metric=learnable_metric(metric), zeros=zeros, missing=missing
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from bestpoint.learners.task import (
     relative,
 )
 from bestpoint.metrics import MetricLike
+
+if TYPE_CHECKING:
+    from lightgbm import Booster, Dataset
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
 lightgbm = require("lightgbm")
@@ -49,7 +52,7 @@ class EvalMetric(Evaluation):
         return self.metric.label, self.score(y_true, y_pred, weight), False
 
 
-def objective(metric: MetricLike, train_set: Any, *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, train_set: "Dataset", *, zeros: str = "raise") -> Objective:
     """The custom objective for a Dataset.
 
     Parameters
@@ -97,14 +100,14 @@ def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
 
 def train(
     metric: MetricLike,
-    params: Mapping[str, Any],
-    train_set: Any,
+    params: Mapping[str, object],
+    train_set: "Dataset",
     num_boost_round: int = 100,
     *,
     zeros: str = "raise",
-    feval: Callable[..., Any] | list[Callable[..., Any]] | None = None,
-    **options: Any,
-) -> Any:
+    feval: Callable[..., object] | list[Callable[..., object]] | None = None,
+    **options: object,
+) -> "Booster":
     """Train with the metric as objective and evaluation metric.
 
     Parameters

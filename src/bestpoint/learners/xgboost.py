@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from bestpoint.learners.task import (
     unit_if_extreme,
 )
 from bestpoint.metrics import MetricLike
+
+if TYPE_CHECKING:
+    from xgboost import Booster, DMatrix
 
 __all__ = ["Objective", "eval_metric", "objective", "train"]
 xgboost = require("xgboost")
@@ -71,7 +74,7 @@ class EstimatorMetric:
         return self.check.score(y_true, y_pred, sample_weight) * 10.0**self.digits
 
 
-def objective(metric: MetricLike, dtrain: Any, *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, dtrain: "DMatrix", *, zeros: str = "raise") -> Objective:
     """The custom objective for a DMatrix.
 
     Parameters
@@ -119,12 +122,12 @@ def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
 def train(
     metric: MetricLike,
     params: Params,
-    dtrain: Any,
+    dtrain: "DMatrix",
     num_boost_round: int = 10,
     *,
     zeros: str = "raise",
-    **options: Any,
-) -> Any:
+    **options: object,
+) -> "Booster":
     """Train with the metric as objective and evaluation metric.
 
     Parameters

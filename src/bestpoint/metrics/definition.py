@@ -62,8 +62,9 @@ class Metric:
 
     Examples
     --------
+    >>> from bestpoint import optimum
     >>> late = Metric("late", "3 * max(y - c, 0) + max(c - y, 0)")
-    >>> late.optimum(np.array([1.0, 2.0, 3.0, 4.0, 5.0]))
+    >>> optimum([1, 2, 3, 4, 5], late)
     4.0
     >>> Metric("lost margin", "margin * max(y - c, 0)").columns
     ('margin',)
@@ -197,7 +198,24 @@ class Metric:
         return _root(mean_loss) if self.root else mean_loss
 
     def format(self, score: float, digits: int = 3) -> str:
-        """A score as text, in percent where that is usual."""
+        """A score as text, in percent where that is usual.
+
+        Parameters
+        ----------
+        score : float
+        digits : int
+            How many significant digits to show.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> bp.metric("mape").format(0.1234)
+        '12.3%'
+        """
         return f"{number(100 * score, digits)}%" if self.percent else number(score, digits)
 
     @cached_property

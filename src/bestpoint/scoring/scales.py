@@ -9,7 +9,7 @@ import numpy as np
 from bestpoint.errors import BestpointWarning, InputError
 from bestpoint.inputs import Domain, Policy, floats, ranks, require_aligned, table
 from bestpoint.inputs.screening import argument_names, screen
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
 from bestpoint.scoring.history import in_memory, in_order
 from bestpoint.wording import counted
 
@@ -18,7 +18,7 @@ MOST_NAMED = 10
 
 def naive_scales(
     y_true: Column, groups: Columns, *, time: Column | None = None, season: int = 1, data: Frame | None = None
-) -> Any:
+) -> ResultFrame:
     """Each series' scale for MASE and RMSSE: the error of the naive forecast over its history.
 
     Parameters

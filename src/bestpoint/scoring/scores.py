@@ -10,7 +10,7 @@ from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
 from bestpoint.inputs import Policy
 from bestpoint.inputs.screening import paired
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.levels import LevelsLike, read_levels
 from bestpoint.metrics.scores import Score, score_columns
@@ -119,7 +119,7 @@ def score_by(
     zeros: str = "raise",
     missing: str = "raise",
     data: Frame | None = None,
-) -> Any:
+) -> ResultFrame:
     """Score each group's rows on their own.
 
     Parameters
@@ -164,7 +164,7 @@ def score_by(
     assert targets[0].groups is not None
     values = np.mean([target.values for target in targets], axis=0)
     rows = np.max([target.rows for target in targets], axis=0).astype(np.int64)
-    return with_numbers(targets[0].groups, value=values, rows=rows).to_native()
+    return with_numbers(targets[0].groups, value=values, rows=rows).to_native()  # type: ignore[no-any-return]
 
 
 def _as_score(scores: "GroupScores") -> Score:

@@ -9,7 +9,7 @@ from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, Policy, floats, ranks, require_aligned, select, table
 from bestpoint.inputs.labels import dense
 from bestpoint.inputs.screening import argument_names, require_rows
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
 from bestpoint.metrics import Metric, MetricLike, specs
 from bestpoint.metrics.catalog import FIGURES
 from bestpoint.metrics.rows import select_columns
@@ -33,7 +33,7 @@ def value_added(
     sample_weight: Column | None = None,
     zeros: str = "raise",
     data: Frame | None = None,
-) -> Any:
+) -> ResultFrame:
     """What each version of a forecast adds to a naive forecast, and to the version before it.
 
     Every version is scored on the same rows: those that have an actual, a naive forecast and all versions.
@@ -111,7 +111,7 @@ def value_added(
     weight = None if sample_weight is None else sample_weight if data is not None else "sample_weight"
     numbers = select_columns(measure, data) | points | {actual: np.where(is_common, y, np.nan)}
     numbers |= {} if weight is None else {str(weight): given["sample_weight"]}
-    return _table(measure, policy, numbers, (actual, weight), list(points), keys, data)
+    return _table(measure, policy, numbers, (actual, weight), list(points), keys, data)  # type: ignore[no-any-return]
 
 
 def _table(

@@ -1,5 +1,5 @@
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -116,7 +116,7 @@ def calibrate(
             f"{dataset.name}: --pred could mean {listed(dataset.preds)}. "
             "Choose with --pred COLUMN, or repeat it to blend several."
         )
-    used = dataset.structure()
+    used: dict[str, Any] = {**dataset.structure()}
     if method != Method.AUTO and not by:  # a named method promises one kind of fix, such as one factor
         used["groups"] = None
     if levels:  # a sum needs its time, even if there is only one

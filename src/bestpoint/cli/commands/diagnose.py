@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
@@ -49,7 +49,7 @@ def diagnose(
         raise BadParameter(
             "it is for comparing forecasts. Give --pred at least twice.", param_hint="--horizon"
         )
-    used = dataset.structure()
+    used: dict[str, Any] = {**dataset.structure()}
     with dataset.rows() as rows, progress("Diagnosing", long=is_large(dataset)):
         arguments = {**used, "sample_weight": weight, "zeros": zeros.value, "missing": source.missing.value}
         found = (

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bestpoint.calibration import Calibrator
 from bestpoint.inputs import Floats
+from bestpoint.inputs.types import JsonObject
 from bestpoint.metrics import Metric
 from bestpoint.wording import aligned, counted
 
@@ -58,6 +59,13 @@ class Backtest:
         What turns optima into `points`, if the calibrated optimum won.
     skipped : mapping of str to int
         How many forecasts were not scored, for each reason.
+
+    Examples
+    --------
+    >>> import bestpoint as bp
+    >>> found = bp.backtest([[1, 1, 10]] * 40, [1.0, 1.2] * 20, "rmse", axis=1)
+    >>> found.to_dict()["winner"]
+    'median'
     """
 
     metric: Metric
@@ -75,8 +83,13 @@ class Backtest:
         """How many forecasts were scored."""
         return sum(period.rows for period in self.periods)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The scores and picks as plain data, for JSON."""
+    def to_dict(self) -> JsonObject:
+        """The scores and picks as plain data, for JSON.
+
+        Returns
+        -------
+        dict
+        """
         fields = {name: getattr(self, name) for name in ("winner", "score", "scores", "rows", "skipped")}
         return {
             "metric": self.metric.spec,
