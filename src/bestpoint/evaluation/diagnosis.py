@@ -324,18 +324,20 @@ class Diagnosis(Report):
         ]
 
     def details(self) -> list[Section]:
+        # These two need the most memory, so they go before the parts that keep arrays.
+        parts, calibration = self.score_parts, self.calibration
         biases = self.bias_by_size, self.bias_by_group, self.bias_by_time
         return [
-            *words.calibration(self.calibration),
+            *words.calibration(calibration),
             words.implied(self.verdict, self._implied),
-            words.decomposition(self.forecast, self.score_parts),
+            words.decomposition(self.forecast, parts),
             *words.biases(self.metric, *biases, self.is_relative, has_slope(self.forecast)),
             words.trade_offs(self.observations, self.trade_offs, self.is_relative),
         ]
 
     def _contents(self) -> dict[str, Any]:
         names = (
-            *("gain", "score", "miscalibration", "discrimination", "uncertainty", "verdict", "suits"),
+            *("score", "miscalibration", "discrimination", "uncertainty", "gain", "verdict", "suits"),
             *("implied_quantile", "implied_expectile", "implied_beta", "implied"),
             *("by_period", "by_item", "value_added", "concentration", "worst_rows"),
             *("bias_by_size", "bias_by_group", "bias_by_time", "trade_offs"),

@@ -101,7 +101,8 @@ class Report(ABC):
 
     def _sections(self) -> list[Section]:
         """What is printed."""
-        return self.first_page() + self.details()
+        details = self.details()
+        return self.first_page() + details
 
     @abstractmethod
     def _contents(self) -> dict[str, Any]: ...

@@ -100,8 +100,8 @@ def write_report(
     page = PAGE.format(
         lang=lang,
         style=files(__package__).joinpath("page.css").read_text(encoding="utf-8"),
-        first_page=_sections(report.first_page(lang), pictures),
         details=_sections(report.details(), pictures),
+        first_page=_sections(report.first_page(lang), pictures),
         **{name: escape(printable(text)) for name, text in texts.items()},
     )
     with replacing(path) as draft:
