@@ -101,7 +101,7 @@ def test_series_keep_the_same_latest_periods(lazy, past, kind):
 @pytest.mark.parametrize("lazy", ["lazy polars", "duckdb", SPARK], indirect=True)
 def test_decimal_columns(lazy, past):
     frame = past[:50].with_columns(pl.col("y", "the forecast").round(2))
-    data = lazy.load(frame.with_columns(pl.col("y", "the forecast").cast(pl.Decimal(10, 2))))
+    data = lazy.load(frame.with_columns(pl.col("y", "the forecast").cast(pl.String).cast(pl.Decimal(10, 2))))
     result = lazy.fetch(fit(data, method="scale").transform(data))
     np.testing.assert_allclose(result["calibrated"], predict(fit(frame, method="scale"), frame))
 
