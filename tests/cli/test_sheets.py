@@ -1,5 +1,6 @@
 """Planners' sheets, with the right values from their README. tests/files has generated ones of each kind."""
 
+import re
 from pathlib import Path
 
 import openpyxl
@@ -153,3 +154,32 @@ def test_scoring_the_output_gives_the_honest_figure(on):
         )
     )
     assert bp.score("Actual", "calibrated", "mape", data=tested) == pytest.approx(summary["after"])
+
+
+def test_one_return_is_named_and_the_gain_on_the_others_stays(on):
+    command = "calibrate @one_return.xlsx -m mape"
+    summary, words = on(f"{command} --json").json, " ".join(on(command).out.split())
+    assert summary["after"] < 0.9 * summary["before"] < 0.9
+    assert "N1404" in words and "actual of -5" in words
+
+
+def test_the_words_on_spare_parts_describe_what_is_written(on):
+    words = " ".join(on("calibrate @spare_parts.csv -m mape --zeros skip -o out.csv").out.split())
+    written = pl.read_csv("out.csv")
+    zeros = written.filter(pl.col("forecast") == 0)["calibrated"]
+    share, value = re.search(r"zero or less, (\d+)% of all, become about (\d+\.?\d*)", words).groups()
+    assert (int(share), float(value)) == (
+        round(100 * len(zeros) / len(written)),
+        pytest.approx(zeros.median(), abs=0.01),
+    )
+    excess = int(re.search(r"total goes from .*? to (\d+)% high", words)[1])
+    assert excess == pytest.approx(100 * (written["calibrated"].sum() / written["actual"].sum() - 1), abs=1)
+
+
+def test_quarters_after_a_colon(shared):
+    path = shared / "cases" / "forecast_files" / "spf_quarters.csv"
+    plan = bp.read(path, actual="Realiz1", pred="SPFfor_Step5", time="column 1")
+    times = read_times(plan.frame[plan.time])
+    assert times.is_date and list(times.values) == list(
+        read_times(["Q3 2020", "Q4 2020", "Q1 2021", "Q2 2021", "Q3 2021"]).values
+    )

@@ -29,6 +29,11 @@ def long(*figures, months=MONTHS, header=("Item", "Month")):
     return [[*header, *figures], *(row for row in rows if any(row[2:]))]
 
 
+def numbers_down():
+    rows = [[*row[:2], name, row[2]] for name in FIGURES for row in long(name)[1:]]
+    return [["Item", "Month", "Type", "Value"], *rows]
+
+
 def wide(figure, header=SHORT):
     return [["Item", *header], *([item, *across(item, figure)] for item in ITEMS)]
 
@@ -70,6 +75,7 @@ def exported():
 
 LAYOUTS = {
     "long": {"Plan": long("Actual", "Forecast")},
+    "a row for each number": {"Plan": numbers_down()},
     "key figures": {"Plan": key_figures()},
     "key figures under dates": {"Plan": key_figures(MONTHS)},
     "key figures under day numbers": {
@@ -80,6 +86,9 @@ LAYOUTS = {
     },
     "exported": {"Plan": exported()},
     "pairs": {"Plan": pairs()},
+    "pairs, with the label's name on top": {
+        "Plan": [["Item", *pairs()[1][1:]], [None, *pairs()[2][1:]], *pairs()[3:]]
+    },
     "blocks": {"Plan": blocks([None, "Actual", *[None] * 4, "Forecast"], ["Item", *SHORT, *SHORT])},
     "named": {"Plan": named("{} {:%b %Y}")},
     "named the other way": {"Plan": named("{1:%Y-%m}_{0}")},
@@ -92,6 +101,13 @@ LAYOUTS = {
     "apart, named otherwise": {"A": long("Actual", header=("SKU", "Date")), "F": long("Forecast")},
     "apart, named by the sheets": {
         f"{name}s": [["Item", "Month", "Qty"], *long(name)[1:]] for name in FIGURES
+    },
+    "apart, with months dated by their ends": {
+        "A": [
+            long("Actual")[0],
+            *([item, month.replace(day=28), value] for item, month, value in long("Actual")[1:]),
+        ],
+        "F": long("Forecast"),
     },
     "a sheet each": {"Actuals": wide("Actual"), "Forecast": wide("Forecast", MONTHS)},
     "long and wide": {"Sales": long("Actual"), "Forecast": wide("Forecast")},
@@ -247,3 +263,108 @@ def test_a_further_file_fills_in_the_latest_actuals(files):
 def test_a_row_with_a_date_is_no_header(workbook):
     with pytest.raises(InputError, match='The columns are "Item", "Month", "Boxes"'):
         bp.read(workbook(Forecast=[["Item", "Month", "Boxes"], *long("Forecast")[1:]]), has_actuals=False)
+
+
+def test_a_label_named_in_an_upper_header_row_can_be_asked_for(workbook):
+    assert bp.read(workbook(**LAYOUTS["pairs, with the label's name on top"]), groups="item").groups == [
+        "Item"
+    ]
+
+
+def test_a_flag_does_not_name_figures(files):
+    rows = [["Item", "Promotion", "Sales", "Stat"], ["a", "Y", 1, 2], ["b", "N", 3, 4]]
+    with pytest.raises(InputError, match="no column is clearly the one for --actual"):
+        bp.read(*files(Plan=rows), pred="Stat")
+
+
+@pytest.mark.parametrize(("days", "period"), [(1, "day"), (7, "week")])
+def test_a_shorter_period_is_not_paired_with_its_month(workbook, days, period):
+    actuals = [[item, MONTHS[0] + dt.timedelta(day), 5] for item in ITEMS for day in range(0, 60, days)]
+    with pytest.raises(InputError, match=f"each month, .* each {period}"):
+        bp.read(workbook(A=[long("Actual")[0], *actuals], F=long("Forecast")))
+
+
+@pytest.mark.parametrize(("label", "twin"), [("007", "7"), ("Green tea", "GREEN  TEA")])
+def test_an_item_spelled_in_two_ways_is_not_dropped(workbook, label, twin):
+    actuals = [[twin if cell == label else cell for cell in row] for row in long("Actual")]
+    with pytest.raises(InputError, match=f'"{label}" in .* "{twin}" in'):
+        bp.read(workbook(A=actuals, F=long("Forecast")))
+
+
+def test_a_sheet_that_may_hold_the_actuals_is_named(workbook):
+    sheets = {
+        title: [["Item", "Month", "Qty"], *long(name)[1:]]
+        for title, name in (("Sold", "Actual"), ("Forecast",) * 2)
+    }
+    with pytest.raises(InputError, match='--actual may also name a sheet: "Sold"'):
+        bp.read(workbook(**sheets))
+    assert by_key(bp.read(workbook(**sheets), actual="Sold"), "Sold") == ACTUAL
+
+
+@pytest.mark.parametrize("name", ["Actual LY", "PY Actuals", "Actual YTD", "Last year actual", "前年実績"])
+def test_actuals_of_other_periods_are_not_obvious(files, name):
+    with pytest.raises(InputError, match="no column is clearly the one for --actual"):
+        bp.read(*files(Plan=[[name, "Sold", "Forecast"], [1, 2, 3]]))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Articolo Mese Consuntivo Previsione",
+        "Produto Mês Realizado Previsão",
+        "产品 月份 实际 预测",
+        "Товар Месяц Факт Прогноз",
+    ],
+)
+def test_headers_in_other_languages(files, header):
+    plan = bp.read(*files(Plan=[header.split(), *long(*FIGURES)[1:]]))
+    assert [*plan.groups, plan.time, plan.actual, *plan.preds] == header.split()
+
+
+def test_a_repeated_header_is_passed_over(files):
+    assert (
+        by_key(
+            bp.read(*files(Plan=long(*FIGURES, months=MONTHS[:2]) + long(*FIGURES, months=MONTHS[2:]))),
+            "Actual",
+        )
+        == ACTUAL
+    )
+
+
+@pytest.mark.parametrize("title", ["Plan", "Plan 2025"])
+def test_weeks_run_on_into_the_next_year(workbook, title):
+    plan = bp.read(workbook(**{title: key_figures(["W50", "W51", "W52", "W1", "W2"])}))
+    first = plan.frame.filter(Item=ITEMS[0]).sort(plan.time)
+    assert first["Forecast"].to_list() == across(ITEMS[0], "Forecast")
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        "paź 2025,lis 2025,gru 2025,sty 2026,lut 2026",
+        "окт.25,ноя.25,дек.25,янв.26,фев.26",
+        "2025년 10월,2025년 11월,2025년 12월,2026년 1월,2026년 2월",
+    ],
+)
+def test_months_in_other_languages(files, months):
+    assert by_key(bp.read(*files(Plan=key_figures(months.split(",")))), "Actual") == ACTUAL
+
+
+def with_column(rows, name, *cells):
+    return [[*rows[0], name], *([*row, cell] for row in rows[1:] for cell in cells)]
+
+
+def test_an_items_actual_is_not_given_to_each_customer(workbook):
+    with pytest.raises(InputError, match='a row for each "Customer"'):
+        bp.read(workbook(A=long("Actual"), F=with_column(long("Forecast"), "Customer", "x", "y")))
+
+
+def test_a_description_need_not_match(workbook):
+    sheets = {name: with_column(long(name), "Description", name.lower()[:2]) for name in FIGURES}
+    assert by_key(bp.read(workbook(**sheets)), "Actual") == ACTUAL
+
+
+def test_versions_that_are_taken_together_get_a_note(files):
+    (path,) = files(Plan=with_column(long(*FIGURES), "Version", "Stat", "Final"))
+    assert '--by "Version"' in bp.read(path).notes[0]
+    assert not bp.read(path, groups="version").notes

@@ -182,8 +182,8 @@ def test_months_with_no_year_keep_their_labels_where_the_rows_show_their_order(l
 
 def test_a_figures_name_in_the_rows_is_not_taken_for_the_header(load):
     rows = [f"a,2026-0{month},{figure},5" for month in (1, 2) for figure in ("Actual", "Forecast")]
-    with pytest.raises(InputError, match='The columns are "Item", "Month", "Type", "Value"'):
-        load("Item,Month,Type,Value", *rows)
+    with pytest.raises(InputError, match='The columns are "Item", "Month", "Type", "Boxes"'):
+        load("Item,Month,Type,Boxes", *rows)
 
 
 @pytest.mark.parametrize(

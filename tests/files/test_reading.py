@@ -62,7 +62,7 @@ def test_options_override_encoding_and_separator(read):
         ("item,actual,forecast,note\na,1,2,\nb,1,200,1300,\n", {}, "line 3 has 5 cells"),
         (PLAIN + '"a, b",1,2\n' * 100 + '"c,1,2\nd,1,2\n"e",1,2\n', {}, "line 104 has a quote mark"),
         (PLAIN.encode() + b"\xff,1,2", {"encoding": "utf-8"}, "--encoding"),
-        ("item,actual,forecast\n茶,1,2\n".encode("cp932"), {}, "could be cp1252 or cp932.*--encoding"),
+        ("item,actual,forecast\n茶,1,2\n".encode("cp932"), {}, "could be .*cp1252 or .*cp932.*--encoding"),
         (PLAIN, {"encoding": "base64"}, "is not known"),
         ("item,actuals,forecast\n", {}, 'Did you mean "actuals"'),
         ("actual,actual,forecast\n1,2,3", {}, "Rename one"),
@@ -203,3 +203,29 @@ def test_formulas_that_were_never_calculated_are_refused(read, tmp_path, stored)
         sheet.write_formula(1, 1, "=A2*2", None, stored)
     with pytest.raises(InputError, match=r'"forecast", first in B2, have no stored results. Open .* save it'):
         read(tmp_path / "in.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "items"),
+    [
+        ("cp1250", "Masło Jabłko Mleko"),
+        ("cp1250", "Chléb Pečivo"),
+        ("cp1254", "Şeker Fındık"),
+        ("cp949", "제품A 제품B"),
+    ],
+)
+def test_text_that_fits_a_wrong_encoding_too_is_asked_about(read, encoding, items):
+    content = "item,actual,forecast\n" + "".join(f"{item},10,12\n" for item in items.split())
+    with pytest.raises(InputError, match="--encoding"):
+        read(content.encode(encoding))
+    assert (
+        read(content.encode(encoding), labels=["item"], encoding=encoding).frame["item"].to_list()
+        == items.split()
+    )
+
+
+def test_a_japanese_plan_needs_no_option(read):
+    items = ["緑茶", "コーラ", "牛乳", "りんごジュース", "食パン", "ヨーグルト", "水"]
+    rows = "".join(f"{item},2025/{month:02},{month * 31},250\r\n" for item in items for month in range(1, 13))
+    columns = read(f"品目,年月,actual,forecast\r\n{rows}".encode("cp932"), labels=["品目"])
+    assert set(columns.frame["品目"]) == set(items)

@@ -116,3 +116,11 @@ def test_counts_seldom_add_up_by_chance(mean):
         pl.DataFrame(rng.poisson(mean * rng.lognormal(size=(48, 1)), (48, 2)) * 1.0) for _ in range(100)
     ]
     assert sum(len(total_rows(labels, table)) > 0 for table in tables) <= 1
+
+
+@pytest.mark.parametrize("total", ["Total", "Grand total", "合計"])
+def test_a_large_total_that_matches_no_sum_is_known_by_its_name(pairs, total):
+    content = f"{HEADER}a,1,10,11\nb,1,20,25\n{total},1,41,47\na,2,7,9\nb,2,12,8\n{total},2,33,29\n"
+    with pytest.raises(InputError, match="2 rows look like totals, first line 4"):
+        pairs(content)
+    assert pairs(content, totals="skip") == [(10, 11), (20, 25), (7, 9), (12, 8)]

@@ -51,6 +51,15 @@ class Across:
     def has_figure_headings(self) -> bool:
         return next(iter(self.headings.values())).figure is not None
 
+    def header(self, page: Page) -> list[str]:
+        """The last header row, with the names of labels that stand in an upper one, as merged cells do."""
+        first, header = min(self.headings), list(page.head[self.position])
+        top = min(cell.row for cell in self.headings[first].cells if cell.column >= first)
+        for row in reversed(page.head[top : self.position]):
+            for column, cell in enumerate(row[:first]):
+                header[column] = header[column] or cell
+        return header
+
     def figures(self, page: Page) -> list[str]:
         """The figures' names, as far as the first rows show them."""
         if self.figure_column is not None:

@@ -11,7 +11,7 @@ from bestpoint.files import roles
 from bestpoint.files.actuals import Questions
 from bestpoint.files.clocks import with_issue_times, with_named_times
 from bestpoint.files.dataset import Dataset, Origin
-from bestpoint.files.headers import count_wanted, is_obvious, plain_name
+from bestpoint.files.headers import count_wanted, is_obvious
 from bestpoint.files.hidden import source_of
 from bestpoint.files.joining import Place, Rows, count_repeats, look_up, stack, without_redundant
 from bestpoint.files.options import ReadOptions
@@ -19,6 +19,7 @@ from bestpoint.files.parts import PERIOD, Part, choose_parts
 from bestpoint.files.reading import open_pages
 from bestpoint.files.request import Names, Request, resolve
 from bestpoint.files.rows import PartReader
+from bestpoint.inputs.header_words import matching_names, plain_name
 from bestpoint.wording import counted, listed
 
 File = str | os.PathLike[str]
@@ -98,8 +99,10 @@ def read(
 
 
 def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) -> Dataset:
-    parts, notes = _find_parts(files, asked, options)
-    names = Names(parts, parts[0].page.name if len(parts) == 1 else " and ".join(map(str, files)))
+    parts, other_sheets, notes = _find_parts(files, asked, options)
+    names = Names(
+        parts, parts[0].page.name if len(parts) == 1 else " and ".join(map(str, files)), other_sheets
+    )
     request, spellings = resolve(asked, names)
     rivals = [] if asked.preds else asked.figures[0].rivals(names.figures)
     if unused := [
@@ -136,7 +139,8 @@ def read_dataset(files: Sequence[File], asked: Request, options: ReadOptions) ->
     )
     if parts[0].page.typed_by_hand:
         notes += filter(None, (_near_twins(frame, name) for name in request.groups or series))
-    keys = rows.keys if parts[1:] or parts[0].across else []
+        notes += _mixed_versions(readers[0].part, labels)
+    keys = rows.keys if parts[1:] or parts[0].across or parts[0].kind is not None else []
     first = [*series, *request.groups, *keys, time, issued, *lag, request.actual, *request.preds]
     shown = list(dict.fromkeys(filter(None, [*first, *request.features, *request.extras])))
     # A metric or a saved fix reads its columns by its own spelling.
@@ -186,10 +190,11 @@ def _readers(
 
 def _find_parts(
     files: Sequence[File], request: Request, options: ReadOptions
-) -> tuple[list[Part], list[str]]:
+) -> tuple[list[Part], list[str], list[str]]:
+    """The parts to read, the titles of the other sheets, and notes."""
     if not files:
         raise InputError("Name at least one file.")
-    parts, notes = [], []
+    parts, other_sheets, notes = [], [], []
     for file in files:
         pages = open_pages(file, options)
         filled = [page for page in pages if any(cell.strip() for row in page.head for cell in row)]
@@ -197,9 +202,10 @@ def _find_parts(
         chosen = found if options.sheets else choose_parts(found, request.figures)
         parts += chosen
         others = [part for part in found if part not in chosen and len(part.page.head) > part.position + 2]
+        other_sheets += [part.page.title for part in others]
         if unread := [part.page.title for part in others if count_wanted(part.figures, request.figures)]:
             notes.append(f"Not read: sheet {listed(unread)}. To choose the sheets, repeat --sheet NAME.")
-    return parts, notes
+    return parts, other_sheets, notes
 
 
 def _obvious_labels(request: Request, names: Names) -> tuple[list[str], list[str]]:
@@ -226,7 +232,7 @@ def _obvious_labels(request: Request, names: Names) -> tuple[list[str], list[str
 def _keys(request: Request, names: Names, number: int) -> list[str]:
     """The labels that a part's rows are told apart by, where they must be."""
     part = names.parts[number]
-    if len(names.parts) == 1 and not part.across:
+    if len(names.parts) == 1 and not part.across and part.kind is None:
         return []
     numbers = [
         request.actual,
@@ -271,6 +277,8 @@ def _join(
     for numbers in others:
         other = _with_same_series_name(stack([pieces[number] for number in numbers]), rows)
         keys = [key for key in rows.keys if key in other.keys]
+        if is_obvious(keys, roles.SERIES):  # an item's description may have been edited in one sheet
+            keys = [key for key in keys if not is_obvious([key], roles.DESCRIPTION)]
         if any(reader.part.across and reader.part.across.figure_column is not None for reader in readers):
             keys = without_redundant(replace(rows, keys=keys), other)
         rows = look_up(rows, other, request.keys or keys, place, notes)
@@ -298,6 +306,16 @@ def _usable_series(rows: Rows, series: Sequence[str], notes: list[str]) -> list[
                 f'"{name}" is mostly empty. If an empty cell means the label above, add --empty-labels above.'
             )
     return usable
+
+
+def _mixed_versions(part: Part, used: Sequence[str]) -> list[str]:
+    """A note on each column that is not `used` and tells versions of the forecast apart."""
+    names = (part.columns[position] for position in matching_names(part.columns, roles.VERSION))
+    return [
+        f'The rows of every "{name}" are taken together. To keep them apart, add --by "{name}".'
+        for name in names
+        if name not in used and part.table.column(pl.col(name).drop_nulls().n_unique()).item() > 1
+    ]
 
 
 def _near_twins(frame: pl.LazyFrame, name: str) -> str | None:

@@ -9,7 +9,6 @@ import polars as pl
 from bestpoint.errors import InputError, RowError
 from bestpoint.files import roles
 from bestpoint.files.columns import Columns, label_column, time_column
-from bestpoint.files.headers import Wanted, plain_name
 from bestpoint.files.hidden import MADE, MADE_SPELLED, SPELLED, WHEN
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part
@@ -17,6 +16,7 @@ from bestpoint.files.periods import as_dates, issue_times
 from bestpoint.files.request import Request
 from bestpoint.inputs import read_times
 from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
+from bestpoint.inputs.header_words import matching_names, plain_name
 from bestpoint.wording import free_name
 
 _COUNT = r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?"  # such as 7, W07 or 16.2026
@@ -91,9 +91,9 @@ def find_clocks(part: Part, request: Request, own: dict[str, str], taken: Sequen
 
 def _obvious(part: Part, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
     """The first column with such a header and a time in it, after the year's column if it needs that."""
-    years = [free[position] for position in Wanted("", None, roles.YEAR).positions(free)][:1]
+    years = [free[position] for position in matching_names(free, roles.YEAR)][:1]
     for pattern in patterns:
-        for name in (free[position] for position in Wanted("", None, [pattern]).positions(free)):
+        for name in (free[position] for position in matching_names(free, [pattern])):
             cells = part.table.column(pl.col(name).drop_nulls().head(20))
             if cells.dtype.is_temporal() and cells.dtype not in (pl.Time, pl.Duration):
                 return [name]

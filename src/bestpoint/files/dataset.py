@@ -88,18 +88,6 @@ class Dataset:
     --------
     >>> import bestpoint as bp, pathlib, tempfile
     >>> path = pathlib.Path(tempfile.mkdtemp(), "plan.csv")
-    >>> _ = path.write_text("actual,forecast\\n10,12\\n,13\\n")
-    >>> plan = bp.read(path)
-    >>> with plan.rows() as past:
-    ...     float(bp.score(plan.actual, plan.preds[0], "mae", data=past))
-    2.0
-    >>> plan.blanks()
-    {'no actual': 1}
-
-    Examples
-    --------
-    >>> import bestpoint as bp, pathlib, tempfile
-    >>> path = pathlib.Path(tempfile.mkdtemp(), "plan.csv")
     >>> _ = path.write_text("month,actual,forecast\\n2026-01,2,1\\n2026-02,4,2\\n2026-03,,5\\n")
     >>> plan = bp.read(path)
     >>> plan.structure(), plan.blanks()

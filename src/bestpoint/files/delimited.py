@@ -20,6 +20,7 @@ from bestpoint.files.options import ReadOptions
 from bestpoint.files.table import CsvStyle, Page, Table
 
 OTHER_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]  # what Excel saves, beside UTF-8
+LOOK_ALIKES = ["cp1250", "cp1254", "euc_kr"]  # whose text often gives clean but wrong letters in those
 MOST_GARBLE = 0.15  # on charset-normalizer's scale, where clean text has 0
 HEAD_BYTES = 4_000_000
 # Polars 1 fills short rows unasked.
@@ -55,8 +56,8 @@ def _decoding(name: str, encoding: str) -> Iterator[None]:
 
 def _encoding_needed(problem: str) -> InputError:
     return InputError(
-        f"{problem} Name its encoding, as in --encoding cp1252 (Western) or --encoding cp932 (Japanese), "
-        "or save it as UTF-8."
+        f"{problem} Name its encoding, as in --encoding cp1252 (Western), --encoding cp1250 (Central "
+        "European) or --encoding cp932 (Japanese), or save it as UTF-8."
     )
 
 
@@ -108,13 +109,15 @@ def _sure_encoding(name: str, start: bytes) -> str:
         return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
     from charset_normalizer import from_bytes
 
-    found = [
-        match.encoding for match in from_bytes(start, cp_isolation=OTHER_ENCODINGS, threshold=MOST_GARBLE)
-    ]
-    if len(found) != 1:
-        could = f", and could be {' or '.join(sorted(found))}" if found else ""
+    # A low threshold would drop an encoding for its worst stretch, such as a run of one short name.
+    matches = from_bytes(start, cp_isolation=[*OTHER_ENCODINGS, *LOOK_ALIKES], threshold=1)
+    readings = [match for match in matches if match.chaos < MOST_GARBLE]
+    found = [encoding for reading in readings for encoding in reading.could_be_from_charset]
+    usual = [encoding for encoding in OTHER_ENCODINGS if encoding in found]
+    if len(readings) != 1 or not usual:
+        could = f", and could be {' or '.join(sorted(found))}" if usual else ""
         raise _encoding_needed(f"{name} is not a workbook, a Parquet file or UTF-8 text{could}.")
-    return _known(found[0])
+    return _known(usual[0])
 
 
 def _style(head: str, encoding: str, options: ReadOptions) -> CsvStyle:

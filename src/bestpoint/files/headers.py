@@ -2,13 +2,12 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from bestpoint.errors import InputError
+from bestpoint.inputs.header_words import folded, matching_names, plain_name
 from bestpoint.wording import listed
 
 HEADER_WITHIN = 100  # rows
@@ -24,22 +23,16 @@ class Wanted:
 
     def positions(self, header: Sequence[str]) -> list[int]:
         if self.name is not None:
-            for spelling in (str, _folded, plain_name):
+            for spelling in (str, folded, plain_name):
                 key = spelling(self.name)
                 if key and (found := [i for i, cell in enumerate(header) if spelling(cell) == key]):
                     return found
             return []
-        bare = [plain_name(re.sub(r"[(\[].*?[)\]]", "", _folded(cell))) for cell in header]  # without "(EUR)"
-        for pattern in self.obvious:
-            if found := [i for i, cell in enumerate(bare) if re.fullmatch(pattern, cell)]:
-                return found
-        return []
+        return matching_names(header, self.obvious)
 
     def rivals(self, header: Sequence[str]) -> list[str]:
         """Every name that fits any of the `obvious` patterns."""
-        found = {
-            position for pattern in self.obvious for position in Wanted("", None, [pattern]).positions(header)
-        }
+        found = {position for pattern in self.obvious for position in matching_names(header, [pattern])}
         return [header[position] for position in sorted(found)]
 
     def position(self, file: str, header: Sequence[str]) -> int:
@@ -63,7 +56,7 @@ class Wanted:
 
 def is_obvious(names: Sequence[str], patterns: Sequence[str]) -> bool:
     """Whether any of the headers `names` fits one of the patterns."""
-    return bool(Wanted("", None, patterns).positions(names))
+    return bool(matching_names(names, patterns))
 
 
 def count_wanted(row: Sequence[str], wanted: Sequence[Wanted]) -> int:
@@ -101,12 +94,3 @@ def column_names(header: Sequence[str]) -> list[str]:
             name += f" (column {number})"
         names[name] = None
     return list(names)
-
-
-@lru_cache(maxsize=8192)
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_.\-\ufeff\u200b]", "", _folded(name))

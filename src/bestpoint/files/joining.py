@@ -9,6 +9,7 @@ from bestpoint.errors import InputError
 from bestpoint.files import roles
 from bestpoint.files.headers import is_obvious
 from bestpoint.files.hidden import MADE, WHEN, source_of
+from bestpoint.inputs.header_words import folded
 from bestpoint.wording import counted
 
 Place = Callable[[int], str]  # where a person finds the cell with this id
@@ -93,6 +94,10 @@ def look_up(
     ]
     left, right = left.with_columns(as_text), right.with_columns(as_text)
     right = right.with_columns(pl.col(name).cast(left.schema[name]) for name in times)
+    if WHEN in times and left.schema[WHEN].is_temporal():
+        right = right.with_columns(_on_same_periods(left[WHEN], right[WHEN], rows.name, other.name))
+    for key in (key for key in on if left.schema[key] == pl.String):
+        _require_one_spelling(left[key], right[key], rows.name, other.name)
     own_keys = list(dict.fromkeys([*on, *rows.keys, *rows.times]))  # a lag or version may repeat an actual
     for side, frame, unique in ((other, right, on), (rows, left, own_keys)):
         repeats = frame.filter(~pl.struct(unique).is_first_distinct())
@@ -100,8 +105,14 @@ def look_up(
             figure = side.figures[-1]
             raise InputError(
                 f'"{figure}" repeats the {shared} of an earlier row in {counted(len(repeats), "row")}, '
-                f"first on {place(repeats[source_of(figure)][0])}. Keep one row for each. "
+                f"first on {place(repeats[source_of(figure)][0])}. Keep one row for each, or add them up. "
                 "If a label stands only on the first row of its group, add --empty-labels above."
+            )
+    for key in (key for key in rows.keys if key not in on and is_obvious([key], roles.PLACE)):
+        if len(left.unique([*on, key])) > len(left.unique(on)):
+            raise InputError(
+                f'{rows.name} has a row for each "{key}", and {other.name} has not. '
+                "Add them up to the same rows."
             )
     unmatched = len(right.join(left, on=on, how="anti", nulls_equal=True))
     if unmatched == len(right):
@@ -123,6 +134,40 @@ def look_up(
         f"{name}\0" for name in both
     )
     return replace(rows, frame=joined.lazy(), figures=list(dict.fromkeys([*rows.figures, *other.figures])))
+
+
+def _on_same_periods(own: pl.Series, theirs: pl.Series, name: str, their_name: str) -> pl.Series:
+    """`theirs`, with each month dated as in `own`. A day's amount must not be paired with its month's."""
+    distinct = [times.drop_nulls().unique().sort() for times in (own, theirs)]
+    period, their_period = map(_period_of, distinct)
+    if period and their_period and period != their_period:
+        raise InputError(
+            f"{name} has a row for each {period}, and {their_name} one for each {their_period}. "
+            "Add them up to the same periods."
+        )
+    if period == their_period == "month":
+        months = distinct[0].dt.truncate("1mo")
+        return theirs.dt.truncate("1mo").replace(months, distinct[0])
+    return theirs
+
+
+def _period_of(times: pl.Series) -> str | None:
+    """The period that the least step between distinct times in order shows, if it is a usual one."""
+    days = times.diff().dt.total_days().min()
+    if days in range(28, 32) and times.dt.truncate("1mo").is_unique().all():
+        return "month"
+    return "day" if days == 1 else "week" if days == 7 else None
+
+
+def _require_one_spelling(own: pl.Series, theirs: pl.Series, name: str, their_name: str) -> None:
+    """Refuse a label that finds no partner only because of its case, spaces or leading zeros."""
+    labels, their_labels = (set(side.drop_nulls().unique()) for side in (own, theirs))
+    unpaired = {folded(label).lstrip("0"): label for label in sorted(their_labels - labels)}
+    for label in sorted(labels - their_labels):
+        if twin := unpaired.get(folded(label).lstrip("0")):
+            raise InputError(
+                f'"{own.name}" is "{label}" in {name}, and "{twin}" in {their_name}. Spell them alike.'
+            )
 
 
 def _require_one_kind_of_time(pieces: Sequence[Rows]) -> None:

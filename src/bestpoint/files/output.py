@@ -12,7 +12,6 @@ from bestpoint.errors import InputError
 from bestpoint.files import patching
 from bestpoint.files.additions import NewColumn, NewRows, new_columns, new_rows
 from bestpoint.files.columns import Columns
-from bestpoint.files.headers import plain_name
 from bestpoint.files.hidden import NO_COLUMN, locations, source_of
 from bestpoint.files.package import Package
 from bestpoint.files.parts import Part
@@ -26,6 +25,7 @@ from bestpoint.files.writing import (
     write_table,
 )
 from bestpoint.files.xlsx import write_xlsx
+from bestpoint.inputs.header_words import plain_name
 from bestpoint.wording import free_name, listed
 
 if TYPE_CHECKING:

@@ -16,6 +16,7 @@ from bestpoint.inputs.calendar import JAPANESE_FISCAL_START, month_of, plain_tex
 from bestpoint.inputs.times import TimeError
 
 MICROSECONDS_PER_DAY = 86_400e6
+PERIODS_PER_YEAR = (4.0, 12.0, 13.0, 52.0, 53.0)
 SERIAL_OF_1970 = 25_569
 _YEAR = r"(?:fy ?)?(?P<year>(?:19|20)[0-9]{2}|(?<=fy)[0-9]{2})(?:\.0)?(?:年度?)?"
 _PART = r"(?P<part>[^-/ ]+?)(?:\.0)?"
@@ -39,6 +40,14 @@ def times_of(text: pl.Series, names: Sequence[str], options: ReadOptions) -> pl.
     if not times.is_date and times.reading == "numbers" and is_serial(known.to_list()):
         return as_dates(times.values - SERIAL_OF_1970)
     return as_dates(times.values) if times.is_date else pl.Series(times.values, nan_to_null=True)
+
+
+def counted_on(numbers: pl.Series) -> pl.Series:
+    """Period numbers that start again at 1 with a new year, as 51, 52, 1, 2 do, as one rising count."""
+    distinct = numbers.unique(maintain_order=True)
+    count = pl.int_range(len(distinct), eager=True) + distinct[0]
+    is_next = (distinct.diff() == 1) | ((distinct == 1) & distinct.shift().is_in(PERIODS_PER_YEAR))
+    return numbers.replace(distinct, count) if is_next[1:].all() else numbers
 
 
 def is_serial(texts: Sequence[str]) -> bool:

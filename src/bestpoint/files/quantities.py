@@ -40,7 +40,9 @@ class Quantities:
         marks = {name: self._settled(text, shown[name]) for name, text in texts.items()}
         self.values = {name: self._read(text, marks[name]) for name, text in texts.items()}
         amounts = [name for name in texts if name not in rates] if table.typed_by_hand else []
-        aside = self._units_row(texts) + self._totals(amounts, totals_within) if amounts else []
+        aside: list[int] = []
+        if amounts:
+            aside = self._units_row(texts) + self._repeated_headers() + self._totals(amounts, totals_within)
         for name, text in texts.items():
             if aside:
                 text, self.values[name] = (
@@ -128,6 +130,17 @@ class Quantities:
         units = ", ".join(cells.unique(maintain_order=True))
         self.notes.append(f"Took {self.table.place(0)} for a row of units ({units}), not data.")
         return [0]
+
+    def _repeated_headers(self) -> list[int]:
+        """The rows that repeat the header, as where one export is pasted below another."""
+        if not any(values.has_nulls() for values in self.values.values()):
+            return []
+        pairs = zip(self.table.names, self.table.header, strict=False)
+        is_header = pl.all_horizontal(pl.col(name).fill_null("") == cell for name, cell in pairs)
+        rows: list[int] = self.table.column(is_header.arg_true()).to_list()
+        if rows:
+            self.notes.append(f"Left out: the header, repeated on {self.table.place(rows[0])}.")
+        return rows
 
     def _totals(self, amounts: Sequence[str], within: Sequence[str]) -> list[int]:
         if self.options.totals == "keep":

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from bestpoint.errors import InputError
 from bestpoint.files import roles
-from bestpoint.files.headers import Wanted, plain_name
+from bestpoint.files.headers import Wanted
 from bestpoint.files.parts import PERIOD, Part
+from bestpoint.inputs.header_words import matching_names, plain_name
 from bestpoint.wording import listed
 
 
@@ -58,8 +59,8 @@ class Request:
 class Names:
     """The names that all parts offer, each spelled as the first part that has it spells it."""
 
-    def __init__(self, parts: Sequence[Part], files: str) -> None:
-        self.parts, self.files = parts, files
+    def __init__(self, parts: Sequence[Part], files: str, other_sheets: Sequence[str]) -> None:
+        self.parts, self.files, self.other_sheets = parts, files, other_sheets
         spellings: dict[str, str] = {}
         self._shared: list[dict[str, str]] = []
         for part in parts:
@@ -78,16 +79,21 @@ class Names:
 
     def find(self, wanted: Wanted, among: Sequence[str] | None = None) -> str:
         names = self.all if among is None else among
-        if len(self.parts) == 1 and self.parts[0].figures == self.parts[0].names:
-            return self.parts[0].table.find(wanted)  # which knows repeated headers and the encoding
         try:
+            if len(self.parts) == 1 and self.parts[0].figures == self.parts[0].names:
+                return self.parts[0].table.find(wanted)  # which knows repeated headers and the encoding
             return names[wanted.position(self.files, names)]
         except InputError as error:
-            if among is None or not any(part.across for part in self.parts):
+            if among is None:
                 raise
-            raise InputError(
-                str(error).replace("The columns are", "The periods run across, and the figures are")
-            ) from None
+            message = str(error)
+            if any(part.across for part in self.parts):
+                message = message.replace("The columns are", "The periods run across, and the figures are")
+            elif any(part.amount is not None for part in self.parts):
+                message = message.replace("The columns are", "The figures are")
+            if self.other_sheets and not wanted.positions(names):
+                message += f" {wanted.option} may also name a sheet: {listed(self.other_sheets)}."
+            raise InputError(message) from None
 
     def forecasts(self, wanted: Sequence[Wanted]) -> list[str]:
         """Those that are named, or else every one that is obvious."""
@@ -105,7 +111,7 @@ class Names:
         """For each set of patterns, the first free column that it fits beside the forecast `pred`."""
         beside = next(shared.values() for shared in self._shared if pred in shared.values())
         free = [name for name in beside if name not in taken]
-        found = (Wanted("", None, each).positions(free) for each in patterns)
+        found = (matching_names(free, each) for each in patterns)
         return [free[positions[0]] for positions in found if positions]
 
 

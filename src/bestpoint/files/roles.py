@@ -2,20 +2,18 @@
 
 import re
 
-_AMOUNT = (
-    "(?:sales|demand|shipments?|qty|quantity|units|volume|values?|amount|revenue"
-    "|absatz|umsatz|menge|wert|ventes|ventas|販売|売上|需要|出荷|[数量値金額])"
-)
-_ACTUAL = "actuals?|observed|実績|実測|实际|실적"
-_PRED = (
-    "forecast(?:s|ed)?|fcst|predicted|predictions?|prognose|pr[ée]visions?|pron[óo]stico|予測|予想|预测|예측"
-)
+from bestpoint.inputs import header_words as words
+
+_AMOUNT = words.AMOUNT
 # These are too short to mean anything inside a longer name.
-_SHORT_ACTUAL = "ytrue|act|ist|r[ée]el(?:le)?s?|r[ée]alis[ée]e?s?|real(?:es)?"
+_SHORT_ACTUAL = "ytrue|act|ist|r[ée]el(?:le)?s?|r[ée]alis[ée]e?s?|real(?:es)?|факт"
 _SHORT_PRED = "pred|ypred|yhat|fc|見込み?"
 _DERIVED = (
     "err|accura|bias|%|variance|diff|delta|vs|ratio|abs|date|month|week|period|time|version|lag$|horizon|flag"
     "|lower|upper|(?:lo|hi)[0-9]|id$|name|type|model|method|owner|comment|note|status|fehler|abw|誤差|精度|[率差日月]"
+    # Such as "Actual LY" and "Forecast YTD" belong to other periods than their row's.
+    "|^[lp]y|(?:actuals?|forecast|fcst|sales|qty)[lp]y|[ymq]td|(?:last|prior|prev|previous)year|yearago"
+    "|cumul|vorjahr|前年|昨年|累計"
 )
 
 
@@ -23,34 +21,46 @@ def _number_patterns(word: str, short: str) -> tuple[str, ...]:
     return f"{word}|{short}", f"{_AMOUNT}*(?:{short}){_AMOUNT}*|(?!.*(?:{_DERIVED})).*(?:{word}).*"
 
 
-ACTUAL = (*_number_patterns(_ACTUAL, _SHORT_ACTUAL), "y")
-PRED = (*_number_patterns(_PRED, _SHORT_PRED), f"{_AMOUNT}*(?:plan|計画){_AMOUNT}*")
+ACTUAL = (*_number_patterns(words.ACTUAL, _SHORT_ACTUAL), "y")
+PRED = (*_number_patterns(words.PRED, _SHORT_PRED), f"{_AMOUNT}*(?:plan|consensus|計画){_AMOUNT}*")
 AMOUNT = (f"{_AMOUNT}+",)
 FIGURE = ("(?:key)?figures?|measures?|kennzahl(?:en)?|指標",)
+VERSION = (".*(?:version|scenario)|szenario|バージョン",)
+KIND = (*VERSION, ".*(?:type?|kind)|category|variable|attribute|series|tipo|区分|種別")
 
-YEAR = ("(?:fiscal|calendar)?year|fy|(?:geschäfts)?jahr|gj|année|año|年度?|会計年度",)
+YEAR = ("(?:fiscal|calendar)?year|fy|(?:geschäfts)?jahr|gj|année|año|anno|ano|jaar|rok|год|年度?|会計年度",)
 FISCAL_YEAR = ("fiscalyear|fy|geschäftsjahr|gj|(?:会計)?年度",)
-WEEK = ("(?:fiscal|calendar|iso)?week(?:no|number)?|wk|kw|(?:kalender)?woche|semaine|semana|週",)
+WEEK = (
+    "(?:fiscal|calendar|iso)?week(?:no|number)?|wk|kw|(?:kalender)?woche"
+    "|semaine|semana|settimana|tydzień|неделя|週|周",
+)
 QUARTER = ("(?:fiscal)?quarter|qtr|quartal|trimestre|四半期",)
-MONTH = ("(?:fiscal|calendar|cal|target)?month|(?:kalender)?monat|mois|mes|月度?",)
+MONTH = (
+    "(?:fiscal|calendar|cal|target)?month|(?:kalender)?monat"
+    "|mois|m[eê]s|mese|maand|miesiąc|месяц|月[度份]?|월",
+)
 TIME = (
-    "ds|target(?:end)?date",
-    "date(?:time)?|timestamp|datum|fecha|日付|日時|年月日|week(?:start|end)(?:ing)?(?:date)?",
+    words.TARGET_TIME,
+    "date(?:time)?|timestamp|datum|fecha|data|дата|日期|날짜|日付|日時|年月日|week(?:start|end)(?:ing)?(?:date)?",
     "(?:cal)?year/?(?:month|week)|yyyymm|(?:対象)?年月",
     *WEEK,
     *MONTH,
     "(?:fiscal)?p[ée]riod[eo]?|time|期間",
     *QUARTER,
 )
-ISSUED = (
-    "cutoff|issued|origin|asof|snapshot|vintage"
-    "|(?:cutoff|issue|origin|asof|snapshot|forecast|reference)(?:date|time)|作成日|予測日|予測時点",
-)
+ISSUED = (f"{words.ISSUE_TIME}|origin|vintage|(?:asof|snapshot)(?:date|time)?|作成日|予測日|予測時点",)
 LAG = ("lag|(?:forecast)?horizon|ラグ",)
 _CODE = "(?:id|no|nr|number|nummer|code|コード|番号)"
-_ITEM = "(?:item|sku|product|material|article|artikel|part|produkt|produit|producto|品目|商品|製品)"
+_ITEM = (
+    "(?:item|sku|product|material|article|artikel|part|produkt|produit|producto|artículo|produto|prodotto"
+    "|articolo|товар|品目|商品|製品|产品|物料|품목|제품)"
+)
 SERIES = (f"uniqueid|series(?:id)?|{_ITEM}{_CODE}|品番", _ITEM, f"{_ITEM}(?:name|名)|品名")
+DESCRIPTION = (".*(?:desc|description|bezeichnung)|(?:material)?text|désignation|descripción",)
 PLACE = (f"(?:store|shop|location|plant|customer|warehouse|filiale|werk|kunde|店舗?|拠点|得意先){_CODE}?",)
+TOTAL = (
+    "(?:grand|sub)?total[es]?|totaal|(?:zwischen|gesamt)?summe|gesamt|razem|итого|[合小総]計|[合总]计|합계",
+)
 
 _UNITS = {
     "money": r"revenue|value|turnover|umsatz|wert|\b(?:eur|usd|jpy|gbp)\b|[$€£¥円額]|売上高",
@@ -60,5 +70,5 @@ _UNITS = {
 
 def unit_of(name: str) -> str | None:
     """Whether a header says that its numbers are "money" or "a quantity"."""
-    found = [unit for unit, words in _UNITS.items() if re.search(words, name.casefold().replace("_", " "))]
+    found = [unit for unit, signs in _UNITS.items() if re.search(signs, name.casefold().replace("_", " "))]
     return found[0] if len(found) == 1 else None

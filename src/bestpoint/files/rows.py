@@ -15,7 +15,7 @@ from bestpoint.files.hidden import KEPT, NO_COLUMN, SPELLED, WHEN, cell_ids, loc
 from bestpoint.files.joining import Rows, look_up, without_redundant
 from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part
-from bestpoint.files.periods import times_of
+from bestpoint.files.periods import counted_on, times_of
 from bestpoint.files.request import Request
 from bestpoint.files.table import SHEET_ROWS, Table
 from bestpoint.wording import counted, listed
@@ -56,30 +56,36 @@ class PartReader:
             name: self.own[name] if self.own[name] in part.columns else part.names[part.amount or 0]
             for name in numbers
         }
+        kinds = [name for name in numbers if part.kind is not None and self.own[name] not in part.columns]
         taken = [*sources.values(), *self._own([*self.request.groups, *self.request.features])]
         obvious = find_clocks(part, self.request, self.own, taken)
-        rates = [source for name, source in sources.items() if name not in amounts]
+        rates = [source for name, source in sources.items() if name not in amounts and name not in kinds]
+        within = [*([] if part.kind is None else [part.names[part.kind]]), *obvious.time_columns]
         labels = self._read_columns(
-            list(sources.values()), self._own_gaps(sources), rates, obvious.time_columns
+            list(dict.fromkeys(sources.values())), self._own_gaps(sources), rates, within
         )
         self.clocks = obvious.read(self.columns, self.options, self.notes)
         cells = {
             source_of(name): cell_ids(self.number, part.names.index(source))
             for name, source in sources.items()
         }
+        values = {name: self._value(name, source) for name, source in sources.items()}
+        values |= {name: pl.when(part.figure_of_row == self.own[name]).then(values[name]) for name in kinds}
         frame = self.columns.beside(self._clock_columns).select(
-            *self._clock_columns,
-            **labels | {name: self._value(name, source) for name, source in sources.items()} | cells,
+            *self._clock_columns, **labels | values | cells
         )
         if self.columns.is_data is not None and not self.columns.is_data.all():
             frame = frame.filter(self.columns.is_data)
         times = {name for clock in self.clocks.values() for name in clock.names}
-        return Rows(
-            part.page.name,
-            frame,
-            list(numbers),
-            [key for key in self.keys if key in labels and key not in numbers and self.own[key] not in times],
-        )
+        keys = [
+            key for key in self.keys if key in labels and key not in numbers and self.own[key] not in times
+        ]
+        rows = Rows(part.page.name, frame, list(numbers), keys)
+        if not kinds:
+            return rows
+        figures = [name for name in numbers if name in (*amounts, *kinds)]
+        figures.sort(key=lambda name: name != self.request.preds[0])
+        return self._paired([_rows_of_figure(rows, name, figures) for name in figures])
 
     def _across(self, figures: Sequence[str], numbers: Sequence[str], amounts: Sequence[str]) -> Rows:
         part, across = self.part, self.part.across
@@ -120,7 +126,13 @@ class PartReader:
 
         if across.figure_column is None:
             return stacked(figures, pl.lit(True))
-        first, *others = (stacked([name], pl.lit(part.figure_of_row == self.own[name])) for name in figures)
+        return self._paired(
+            [stacked([name], pl.lit(part.figure_of_row == self.own[name])) for name in figures]
+        )
+
+    def _paired(self, figures: Sequence[Rows]) -> Rows:
+        """The rows of the first figure, with the others beside it."""
+        first, *others = figures
         for other in others:
             shared = self.request.keys or without_redundant(first, other)
             other = replace(other, name=f'the rows "{other.figures[0]}"')
@@ -245,6 +257,13 @@ class PartReader:
         return self.part.table.place(locate(cell).row)
 
 
+def _rows_of_figure(rows: Rows, figure: str, figures: Sequence[str]) -> Rows:
+    """The rows that hold one of the `figures`, without the columns of the others."""
+    others = [name for name in figures if name != figure]
+    frame = rows.frame.drop_nulls(figure).drop(*others, *map(source_of, others))
+    return replace(rows, frame=frame, figures=[figure])
+
+
 def _header_times(
     part: Part, headings: Sequence[Heading], options: ReadOptions
 ) -> tuple[pl.Series, pl.Series]:
@@ -256,8 +275,12 @@ def _header_times(
     try:
         if not all(years):
             when = times_of(spelled, [PERIOD], options)
-            if when.dtype.is_temporal() or not part.year:
+            if when.dtype.is_temporal():
                 return spelled, when
+            counts = counted_on(when)
+            # The title's year cannot hold for all weeks. Of months, it shows a fiscal year.
+            if not part.year or ((when > 12).any() and not counts.equals(when)):
+                return spelled, counts
             years = [part.year] * len(years)
         spelled = pl.Series(years) + " " + spelled
         return spelled, times_of(spelled, ["year", "month"], options)

@@ -1,4 +1,4 @@
-"""Rows that add up other rows, and would be counted twice. Arithmetic finds them, so any language will do."""
+"""Rows that add up other rows, and would be counted twice. Arithmetic finds them in any language."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from bestpoint.files import roles
 from bestpoint.files.table import SHEET_ROWS
 from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs.header_words import matching_names
 
 MOST_ROUNDING = 0.02  # the share by which a total that was rounded for display may miss its rows' sum
 SURE_ADDITIONS = 4  # fewer may come out right by chance, as 10 + 20 = 30 does
+MOST_TOTAL_LABELS = 3  # such as a subtotal, a total and a grand total
 LONGEST_AFTER_TWINS = 4096  # rows to search before two equal rows are taken for one row and its total
 
 
@@ -46,6 +49,8 @@ def total_rows(labels: pl.DataFrame, numbers: pl.DataFrame, within: Sequence[str
     rest = np.flatnonzero(~is_total)
     for end, others in ((rest[0], rest[1:]), (rest[-1], rest[:-1])) if len(rest) > 3 else ():
         is_total[end] = table.sums_up(end, others)
+    for column in labels if len(rows) <= SHEET_ROWS else ():
+        is_total[table.large_labels_called_total(column)] = True
     return rows[is_total].astype(np.intp)
 
 
@@ -96,6 +101,18 @@ class Sums:
         others = self._nonzero(np.flatnonzero(~is_top))
         one_of_each = others[np.unique(codes[others], return_index=True)[1]]
         return np.flatnonzero(is_top & self._is_no_chance([(int(is_top.argmax()), one_of_each)], True))
+
+    def large_labels_called_total(self, column: pl.Series) -> Ints:
+        """The rows of a plain "Total" that outweighs every other label: its sum may be stale or filtered."""
+        sizes = pl.DataFrame({"label": column, "size": abs(self.sizes)}).drop_nulls().group_by("label").sum()
+        largest = sizes.top_k(MOST_TOTAL_LABELS + 1, by="size").sort("size", "label", descending=True)[
+            "label"
+        ]
+        called = matching_names(largest.to_list(), roles.TOTAL)
+        count = sum(position == rank for rank, position in enumerate(called))
+        if not count or len(sizes) < count + 2:
+            return np.zeros(0, dtype=np.intp)
+        return column.is_in(largest[:count].to_list()).arg_true().to_numpy().astype(np.intp)
 
     def sums_up(self, row: int, others: Ints) -> bool:
         """Whether a first or last row, labelled unlike the `others`, is their mean or an imperfect total."""

@@ -1,7 +1,5 @@
 """Which columns of a table hold its probabilistic forecasts, and in what layout. Only names are read."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -15,23 +13,25 @@ from bestpoint.forecasts.column_names import (
     split_series,
 )
 from bestpoint.inputs.columns import require_column
+from bestpoint.inputs.header_words import ACTUAL, AMOUNT, ISSUE_TIME, PRED, TARGET_TIME, matching_names
 from bestpoint.wording import listed
 
 # Patterns for a name without its case, spaces and unit, the surest first.
-_AMOUNT = (
-    "(?:sales|demand|qty|quantity|units|volume|values?|amount|revenue|販売|売上|需要|出荷|[数量値金額])*"
+_ACTUAL, _PRED = f"(?:{ACTUAL}|ytrue)", f"(?:{PRED}|pred|ypred|yhat)"
+OUTCOME = (
+    _ACTUAL,
+    f"{AMOUNT}*{_ACTUAL}{AMOUNT}*",
+    "y",
+    "obs|observation|outcome|truth|(?:true|oracle)value",
 )
-_ACTUAL = "(?:actuals?|observed|ytrue|実績|実測)"
-_PRED = "(?:forecasts?|forecasted|fcst|pred|predicted|predictions?|ypred|yhat|予測|予想)"
-OUTCOME = (_ACTUAL, _AMOUNT + _ACTUAL + _AMOUNT, "y", "obs|observation|outcome|truth|truevalue|oraclevalue")
-VALUE = ("value", _PRED, _AMOUNT + _PRED + _AMOUNT)
+VALUE = ("value", _PRED, f"{AMOUNT}*{_PRED}{AMOUNT}*")
 LEVEL = ("quantiles?|quantilelevel|outputtypeid",)
 PERHAPS_LEVEL = ("level|tau|q|prob|probability",)
 MEMBER = ("(?:sample|member|ensemblemember|draw|reali[sz]ation|simulation|path)(?:id|no|index)?",)
 KIND = ("outputtype", "type")
 WEIGHT = ("(?:sample|member)?weights?",)
-TIME = ("targetenddate|targetdate|validtime|ds", "date|datetime|timestamp|time")
-ISSUE = ("forecastdate|referencedate|origindate|issuedate|issuetime|inittime|issued|cutoff",)
+TIME = (TARGET_TIME, "date|datetime|timestamp|time")
+ISSUE = (ISSUE_TIME,)
 PROPHET_INTERVAL = 0.8
 PROPHET_PARTS = ("trend", "cap", "floor")  # and every component that has bounds
 
@@ -121,17 +121,10 @@ def find_column(names: Sequence[str], role: str, given: str | None, patterns: Se
     if given is not None:
         require_column(given, list(names))
         return given
-    plain = [
-        re.sub(r"[(\[].*?[)\]]|[\s_.\-]", "", unicodedata.normalize("NFKC", name).casefold())
-        for name in names
-    ]
-    for pattern in patterns:
-        found = [name for name, text in zip(names, plain, strict=True) if re.fullmatch(pattern, text)]
-        if len(found) > 1:
-            raise InputError(f"{listed(found)} could each be meant. Choose one with {role}=.")
-        if found:
-            return found[0]
-    return None
+    found = [names[position] for position in matching_names(names, patterns)]
+    if len(found) > 1:
+        raise InputError(f"{listed(found)} could each be meant. Choose one with {role}=.")
+    return next(iter(found), None)
 
 
 def _find_wide(names: list[str], roles: Roles) -> Wide | None:

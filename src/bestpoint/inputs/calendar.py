@@ -12,21 +12,22 @@ JAPANESE_FISCAL_START = 4
 ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}  # the year before each one's first
 
 _MONTH_NAMES = (
-    "jan january januar janvier janv jän jänner enero ene gennaio gen janeiro januari",
-    "feb february februar février févr fév febrero febbraio fevereiro fev februari",
-    "mar march märz mär mrz mars marzo março maart mrt",
-    "apr april avril avr abril abr aprile",
-    "may mai mayo maggio mag maio mei",
-    "jun june juni juin junio giugno giu junho",
-    "jul july juli juillet juil julio luglio lug julho",
-    "aug august août agosto ago augustus",
-    "sep sept september septembre septiembre settembre set setembro",
-    "oct october oktober okt octobre octubre ottobre ott outubro out",
-    "nov november novembre noviembre novembro",
-    "dec december dezember dez décembre déc diciembre dic dicembre dezembro",
+    "jan january januar janvier janv jän jänner enero ene gennaio gen janeiro januari sty styczeń янв январь",
+    "feb february februar février févr fév febrero febbraio fevereiro fev februari lut luty фев февр февраль",
+    "mar march märz mär mrz mars marzo março maart mrt marzec мар март",
+    "apr april avril avr abril abr aprile kwi kwiecień апр апрель",
+    "may mai mayo maggio mag maio mei maj май",
+    "jun june juni juin junio giugno giu junho cze czerwiec июн июнь",
+    "jul july juli juillet juil julio luglio lug julho lip lipiec июл июль",
+    "aug august août agosto ago augustus sie sierpień авг август",
+    "sep sept september septembre septiembre settembre set setembro wrz wrzesień сен сент сентябрь",
+    "oct october oktober okt octobre octubre ottobre ott outubro out paź październik окт октябрь",
+    "nov november novembre noviembre novembro lis listopad ноя нояб ноябрь",
+    "dec december dezember dez décembre déc diciembre dic dicembre dezembro gru grudzień дек декабрь",
 )
 MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
 
+_EQUIVALENTS = str.maketrans("−년월일", "-年月日")
 _CLOCK = re.compile(
     r"[ t]?(?<![0-9])([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-6][0-9](?:\.[0-9]+)?))?"
     r" ?([ap]m)? ?(?:z|utc|([+-])([0-9]{2}):?([0-9]{2})?)?$"
@@ -71,7 +72,9 @@ _PERIODS = [
 def plain_text(text: str) -> str:
     """Text as the other functions take it: in lower case, with ASCII digits and single plain spaces."""
     if not text.isascii():
-        text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
+        text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text)).translate(
+            _EQUIVALENTS
+        )
     return " ".join(text.replace("\0", "").lower().split())
 
 
