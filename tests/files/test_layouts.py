@@ -368,3 +368,8 @@ def test_versions_that_are_taken_together_get_a_note(files):
     (path,) = files(Plan=with_column(long(*FIGURES), "Version", "Stat", "Final"))
     assert '--by "Version"' in bp.read(path).notes[0]
     assert not bp.read(path, groups="version").notes
+
+
+def test_thousands_are_not_compared_with_units(files):
+    with pytest.raises(InputError, match="holds a quantity in thousands"):
+        bp.read(*files(Plan=[["Actual (units)", "Forecast (000 units)"], [1200, 1.1]]))

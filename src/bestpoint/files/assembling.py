@@ -19,7 +19,7 @@ from bestpoint.files.parts import PERIOD, Part, choose_parts
 from bestpoint.files.reading import open_pages
 from bestpoint.files.request import Names, Request, resolve
 from bestpoint.files.rows import PartReader
-from bestpoint.inputs.header_words import matching_names, plain_name
+from bestpoint.header_words import matching_names, plain_name
 from bestpoint.wording import counted, listed
 
 File = str | os.PathLike[str]

@@ -14,9 +14,9 @@ from bestpoint.files.options import ReadOptions
 from bestpoint.files.parts import PERIOD, Part
 from bestpoint.files.periods import as_dates, issue_times
 from bestpoint.files.request import Request
+from bestpoint.header_words import matching_names, plain_name
 from bestpoint.inputs import read_times
 from bestpoint.inputs.calendar import ORDERS, day_of, month_of, plain_text
-from bestpoint.inputs.header_words import matching_names, plain_name
 from bestpoint.wording import free_name
 
 _COUNT = r"\D{0,7}[0-9]+(?:\.0|[-./:]\D?[0-9]{2}|\.20[0-9]{1,2}|[月週]度?)?"  # such as 7, W07 or 16.2026

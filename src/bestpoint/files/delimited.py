@@ -111,7 +111,7 @@ def _sure_encoding(name: str, start: bytes) -> str:
 
     # A low threshold would drop an encoding for its worst stretch, such as a run of one short name.
     matches = from_bytes(start, cp_isolation=[*OTHER_ENCODINGS, *LOOK_ALIKES], threshold=1)
-    readings = [match for match in matches if match.chaos < MOST_GARBLE]
+    readings = [match for match in matches if match.bom or match.chaos < MOST_GARBLE]
     found = [encoding for reading in readings for encoding in reading.could_be_from_charset]
     usual = [encoding for encoding in OTHER_ENCODINGS if encoding in found]
     if len(readings) != 1 or not usual:

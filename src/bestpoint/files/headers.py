@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bestpoint.errors import InputError
-from bestpoint.inputs.header_words import folded, matching_names, plain_name
+from bestpoint.header_words import folded, matching_names, plain_name
 from bestpoint.wording import listed
 
 HEADER_WITHIN = 100  # rows

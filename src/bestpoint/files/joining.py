@@ -9,7 +9,7 @@ from bestpoint.errors import InputError
 from bestpoint.files import roles
 from bestpoint.files.headers import is_obvious
 from bestpoint.files.hidden import MADE, WHEN, source_of
-from bestpoint.inputs.header_words import folded
+from bestpoint.header_words import folded
 from bestpoint.wording import counted
 
 Place = Callable[[int], str]  # where a person finds the cell with this id

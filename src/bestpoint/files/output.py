@@ -25,7 +25,7 @@ from bestpoint.files.writing import (
     write_table,
 )
 from bestpoint.files.xlsx import write_xlsx
-from bestpoint.inputs.header_words import plain_name
+from bestpoint.header_words import plain_name
 from bestpoint.wording import free_name, listed
 
 if TYPE_CHECKING:

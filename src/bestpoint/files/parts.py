@@ -17,7 +17,7 @@ from bestpoint.files.headers import (
     is_obvious,
 )
 from bestpoint.files.table import Page, Table
-from bestpoint.inputs.header_words import matching_names, plain_name
+from bestpoint.header_words import matching_names, plain_name
 
 PERIOD = "period"  # what the column of times is called where the periods run across
 MOST_FIGURES = 200  # that one column may name

@@ -7,7 +7,7 @@ from bestpoint.errors import InputError
 from bestpoint.files import roles
 from bestpoint.files.headers import Wanted
 from bestpoint.files.parts import PERIOD, Part
-from bestpoint.inputs.header_words import matching_names, plain_name
+from bestpoint.header_words import matching_names, plain_name
 from bestpoint.wording import listed
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from bestpoint.inputs import header_words as words
+from bestpoint import header_words as words
 
 _AMOUNT = words.AMOUNT
 # These are too short to mean anything inside a longer name.
@@ -12,7 +12,7 @@ _DERIVED = (
     "err|accura|bias|%|variance|diff|delta|vs|ratio|abs|date|month|week|period|time|version|lag$|horizon|flag"
     "|lower|upper|(?:lo|hi)[0-9]|id$|name|type|model|method|owner|comment|note|status|fehler|abw|誤差|精度|[率差日月]"
     # Such as "Actual LY" and "Forecast YTD" belong to other periods than their row's.
-    "|^[lp]y|(?:actuals?|forecast|fcst|sales|qty)[lp]y|[ymq]td|(?:last|prior|prev|previous)year|yearago"
+    "|^[lp]y|(?:actuals?|forecast|fcst|sales|qty)[lp]y|[ymq]td|(?:last|prior|prev|previous)y(?:ea)?r|yearago"
     "|cumul|vorjahr|前年|昨年|累計"
 )
 
@@ -62,6 +62,7 @@ TOTAL = (
     "(?:grand|sub)?total[es]?|totaal|(?:zwischen|gesamt)?summe|gesamt|razem|итого|[合小総]計|[合总]计|합계",
 )
 
+_THOUSANDS = r"\b(?:1?000s?|k|thousands?|tsd)\b|千"
 _UNITS = {
     "money": r"revenue|value|turnover|umsatz|wert|\b(?:eur|usd|jpy|gbp)\b|[$€£¥円額]|売上高",
     "a quantity": r"qty|quantity|units|volume|\bpcs\b|cases|menge|stück|数量|[個台]数",
@@ -69,6 +70,8 @@ _UNITS = {
 
 
 def unit_of(name: str) -> str | None:
-    """Whether a header says that its numbers are "money" or "a quantity"."""
-    found = [unit for unit, signs in _UNITS.items() if re.search(signs, name.casefold().replace("_", " "))]
-    return found[0] if len(found) == 1 else None
+    """Whether a header says that its numbers are "money" or "a quantity", perhaps "in thousands"."""
+    name = name.casefold().replace("_", " ")
+    found = [unit for unit, signs in _UNITS.items() if re.search(signs, name)]
+    scale = " in thousands" if re.search(_THOUSANDS, name) else ""
+    return found[0] + scale if len(found) == 1 else None

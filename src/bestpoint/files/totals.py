@@ -9,8 +9,8 @@ import polars as pl
 
 from bestpoint.files import roles
 from bestpoint.files.table import SHEET_ROWS
+from bestpoint.header_words import matching_names
 from bestpoint.inputs import Floats, Ints
-from bestpoint.inputs.header_words import matching_names
 
 MOST_ROUNDING = 0.02  # the share by which a total that was rounded for display may miss its rows' sum
 SURE_ADDITIONS = 4  # fewer may come out right by chance, as 10 + 20 = 30 does

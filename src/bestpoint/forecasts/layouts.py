@@ -12,8 +12,8 @@ from bestpoint.forecasts.column_names import (
     sample_columns,
     split_series,
 )
+from bestpoint.header_words import ACTUAL, AMOUNT, ISSUE_TIME, PRED, TARGET_TIME, matching_names
 from bestpoint.inputs.columns import require_column
-from bestpoint.inputs.header_words import ACTUAL, AMOUNT, ISSUE_TIME, PRED, TARGET_TIME, matching_names
 from bestpoint.wording import listed
 
 # Patterns for a name without its case, spaces and unit, the surest first.
