@@ -22,7 +22,11 @@ def _number_patterns(word: str, short: str) -> tuple[str, ...]:
 
 
 ACTUAL = (*_number_patterns(words.ACTUAL, _SHORT_ACTUAL), "y")
-PRED = (*_number_patterns(words.PRED, _SHORT_PRED), f"{_AMOUNT}*(?:plan|consensus|計画){_AMOUNT}*")
+PRED = (
+    *_number_patterns(words.PRED, _SHORT_PRED),
+    f"{_AMOUNT}*(?:plan|計画){_AMOUNT}*",
+    f"{_AMOUNT}*consensus{_AMOUNT}*",
+)
 AMOUNT = (f"{_AMOUNT}+",)
 FIGURE = ("(?:key)?figures?|measures?|kennzahl(?:en)?|指標",)
 VERSION = (".*(?:version|scenario)|szenario|バージョン",)
