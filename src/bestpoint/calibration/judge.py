@@ -12,6 +12,10 @@ from bestpoint.observations import Observations, sum_by
 from bestpoint.validation import Gain
 
 
+# The tested fits had fewer rows than the last. With groups or features that leaves this share of a gain open.
+LEARNING = 0.06
+
+
 class Level:
     """One level of sums, or the rows themselves. Its score is the mean of each series' own."""
 
@@ -100,7 +104,9 @@ class Judge:
         if not np.isfinite([first, second]).all():
             return Gain(np.inf if second < first else -np.inf, 0.0)
         falls = self.falls(before, after) * (w.sum() / w)
-        return self._replay.validation.uncertainty(self.chosen).gain_of(falls, first)
+        size, error = self._replay.validation.uncertainty(self.chosen).gain_of(falls, first)
+        learns_much = bool(self._replay.rows.groups or self._replay.rows.features)
+        return Gain(size, float(np.hypot(error, LEARNING * size * learns_much)))
 
 
 def rows_that_own_the_loss(replay: Replay, prediction: Term) -> Ints:

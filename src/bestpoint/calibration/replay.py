@@ -16,8 +16,7 @@ from bestpoint.validation import Validation
 
 T = TypeVar("T")
 MOST_ROWS = 15_000  # for one fit of a step that has few parameters
-HALF_LIFE = 0.5  # of a row's weight, as a share of the periods
-UNSCORED_SHARE = 0.3  # the earliest tests are of fits to so few rows that they understate the gain
+UNSCORED_SHARE = 0.45  # the earliest tests are of fits to so few rows that they understate the gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +120,11 @@ class Replay:
         return values
 
     def recency(self, rows: Ints) -> Floats:
-        """Factors that favour the later of these rows."""
+        """Factors that favour the later of these rows: the earliest counts half as much as the last."""
         if self.validation.periods is None:
             return np.ones(len(rows))
         periods = self.validation.periods[rows]
-        return 0.5 ** ((periods.max() - periods) / (HALF_LIFE * (np.ptp(periods) + 1)))  # type: ignore[no-any-return]
+        return 0.5 ** ((periods.max() - periods) / (np.ptp(periods) + 1))  # type: ignore[no-any-return]
 
     def effective_rows(self, fit: Fit, weights: Floats) -> float:
         """The number of equally weighted outcomes that would tell as much as the fit's sample."""

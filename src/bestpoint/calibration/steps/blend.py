@@ -11,7 +11,7 @@ from bestpoint.calibration.steps.regression import robust_weights
 from bestpoint.formula import variable
 from bestpoint.inputs import Floats
 
-PRIOR_ROWS = 200.0  # equal weights count as much as this many rows
+PRIOR_ROWS = 300.0  # equal weights count as much as this many rows
 REACH = 5.0  # in typical errors; a model this far from the blend has half its weight in that row
 REWEIGHINGS = 2
 ROUNDS = 3
@@ -62,7 +62,8 @@ def blend(replay: Replay, scale: Scale, models: list[Term]) -> Blend:
         _fit_mix(
             actuals[fit.sample],
             np.array([model.values[fit.own] for model in linear]),
-            replay.weights[fit.sample] * fit.recency,
+            weights := replay.weights[fit.sample] * fit.recency,
+            replay.effective_rows(fit, weights),
         )
         for fit in replay.fits
     ]
@@ -76,7 +77,7 @@ def _weighted_mean(values: list[Any], weights: list[Any]) -> Any:
     return total([value * weight for value, weight in zip(values, weights, strict=True)]) / total(weights)
 
 
-def _fit_mix(actuals: Floats, columns: Floats, weights: Floats) -> Mix:
+def _fit_mix(actuals: Floats, columns: Floats, weights: Floats, effective: float) -> Mix:
     known = ~np.isnan(columns)
     count = len(columns)
     middle = np.median(columns, axis=0) if known.all() else np.nanmedian(columns, axis=0)
@@ -89,7 +90,6 @@ def _fit_mix(actuals: Floats, columns: Floats, weights: Floats) -> Mix:
     typical = float(np.average(abs(errors), weights=weights)) or 1.0
     gaps = np.where(known, gaps - offsets[:, None], 0)
     shares, residuals = np.full(count, 1 / count), errors
-    effective = weights.sum() ** 2 / (weights @ weights)
     for _ in range(ROUNDS):
         w = robust_weights(residuals, weights)
         x = gaps - (gaps @ w)[:, None]
