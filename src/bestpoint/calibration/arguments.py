@@ -35,7 +35,7 @@ from bestpoint.scoring import score
 
 METHODS = ("auto", *MAPS, "features")
 MOST_ROWS = 250_000  # more would improve a fit that has no groups by a hundredth of a percent
-MOST_SERIES_ROWS = 2_500_000
+MOST_SERIES_ROWS = 2_000_000
 
 
 class Options(NamedTuple):

@@ -104,7 +104,11 @@ class Judge:
         if not np.isfinite([first, second]).all():
             return Gain(np.inf if second < first else -np.inf, 0.0)
         falls = self.falls(before, after) * (w.sum() / w)
-        size, error = self._replay.validation.uncertainty(self.chosen).gain_of(falls, first)
+        # With no time to order them, a group's rows learn from each other, and so err together.
+        uncertainty = self._replay.validation.uncertainty(
+            self.chosen, new_groups=not self._replay.goes_forward
+        )
+        size, error = uncertainty.gain_of(falls, first)
         learns_much = bool(self._replay.rows.groups or self._replay.rows.features)
         return Gain(size, float(np.hypot(error, LEARNING * size * learns_much)))
 

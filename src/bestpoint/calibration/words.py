@@ -35,7 +35,7 @@ def describe(found: Calibration, summary: Summary) -> Summary:
     return replace(
         summary,
         headline=_headline(found, summary, metric),
-        fix=" ".join([*_sizes(change), *_sources(found, summary, change)]),
+        fix=" ".join([*_blend(summary), *_sizes(change), *_sources(found, summary, change)]),
         reason=reason if change.predicts else "",
         cost=_cost(summary),
         notes=notes,
@@ -89,7 +89,10 @@ def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
     if summary.baseline:
         result = f"The best single prediction, {summary.baseline}, is used unchanged."
     if found.objective.multiple is not None:
-        result = "Predictions are only rounded to the nearest multiple."
+        subject = (
+            f"The best single prediction, {summary.baseline}, is" if summary.baseline else "Predictions are"
+        )
+        result = f"{subject} only rounded to the nearest multiple."
     text = f"{_refusal(found, metric)} {result}" if summary.method == "auto" else result
     if summary.before is None:
         return text
@@ -98,6 +101,14 @@ def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
         gain, error = summary.declined
         text += f" The fix that was tested gave a {_gain(metric, gain, error, ' of ')}."
     return text
+
+
+def _blend(summary: Summary) -> Iterator[str]:
+    if summary.weights and summary.strength:
+        ranked = sorted(summary.weights.items(), key=lambda pair: -pair[1])[:MOST_MODELS]
+        yield f"The blend is {', '.join(f'{name} {percent(w)}' for name, w in ranked if w >= 0.005)}."
+    if summary.baseline:
+        yield f"Against {summary.baseline}, the best single prediction, the result is to"
 
 
 def _sizes(change: Change) -> Iterator[str]:
@@ -122,11 +133,6 @@ def _sizes(change: Change) -> Iterator[str]:
 def _sources(found: Calibration, summary: Summary, change: Change) -> Iterator[str]:
     """Sentences on what the change depends on."""
     rows, objective = found.replay.rows, found.objective
-    if summary.weights:
-        yield f"That is against {summary.baseline}, the best single prediction."
-    if summary.weights and summary.strength:
-        ranked = sorted(summary.weights.items(), key=lambda pair: -pair[1])[:MOST_MODELS]
-        yield f"The blend is {', '.join(f'{name} {percent(w)}' for name, w in ranked if w >= 0.005)}."
     if change.by_group:
         how = ", from its errors so far" if rows.time else ", shrunk toward the shared one"
         how = "" if objective.method in MAPS else how
@@ -152,7 +158,7 @@ def _cost(summary: Summary) -> str:
     if before is None or after is None:
         return words
     start, end = (
-        f"{percent(abs(bias))} {'low' if bias < 0 else 'high'}" if abs(bias) >= 5e-4 else "right"
+        f"{percent(abs(bias))} {'low' if bias < 0 else 'high'}" if abs(bias) >= 5e-4 else "unbiased"
         for bias in (before, after)
     )
     if start == end:
@@ -170,11 +176,10 @@ def _notes(found: Calibration, summary: Summary, metric: Metric) -> list[str]:
         notes.append(
             f"On the same rows the best single prediction scores {single} and the plain average {average}."
         )
-    if len(summary.steps) > 1:
-        steps = (
-            f"{STEP_NAMES.get(step, step)} {_points(metric, gain)}" for step, gain in summary.steps.items()
-        )
-        notes.append(f"Gain by step: {', '.join(steps)}.")
+    steps = {step: gain for step, gain in summary.steps.items() if abs(gain) >= 0.02 * abs(summary.gain or 0)}
+    if len(steps) > 1:
+        gains = (f"{STEP_NAMES.get(step, step)} {_points(metric, gain)}" for step, gain in steps.items())
+        notes.append(f"Gain by step, in order{' and in points' * metric.percent}: {', '.join(gains)}.")
     if summary.groups_worse is not None:
         most = ", ".join(f"{name} ({change:+.0%})" for name, change in summary.moved.items())
         worse = f"{percent(summary.groups_worse)} of the groups got worse on the rows tested."

@@ -11,7 +11,7 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Sample
 from bestpoint.observations import Observations, sum_by
 
-ROWS_PER_KNOT = 40
+ROWS_PER_KNOT = 80
 
 
 def share_among_knots(x: Floats, weights: Floats, sizes: Ints) -> tuple[Ints, Ints, Floats]:

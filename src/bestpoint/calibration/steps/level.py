@@ -15,7 +15,7 @@ MOST_BINS = 128
 SHORTEST = 3  # bins; the median of three ignores one that is out of line
 SHORTEST_SHARE = 0.07  # of all the time; a change must last for over half of this
 NOISE_STRETCHES = 12
-NOISE_LIMIT = 2.0  # in standard errors, for the longest window
+NOISE_LIMIT = 3.6  # in standard errors; real errors have long spells that pass
 MEAN_TO_SD = 1.25  # of a normal's absolute value; also how much noisier its median is than its mean
 
 
@@ -77,7 +77,6 @@ def follow_level(means: Floats, known: int) -> tuple[Floats, Floats]:
         window = shortest * 2**doublings
         medians = np.median(sliding_window_view(means, window), axis=1)
         limit = NOISE_LIMIT * MEAN_TO_SD * noise / np.sqrt(window)
-        limit *= np.cbrt(known / 2 / window)  # the shorter a spell, the likelier it is to pass
         around = np.clip(np.arange(known) - window // 2, 0, known - window)
         for level, wanted in ((so_far[window - 1 :], medians), (in_hindsight, medians[around])):
             gaps = wanted - level
