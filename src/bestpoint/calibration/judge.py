@@ -11,7 +11,6 @@ from bestpoint.inputs.labels import dense
 from bestpoint.observations import Observations, sum_by
 from bestpoint.validation import Gain
 
-
 # The tested fits had fewer rows than the last. With groups or features that leaves this share of a gain open.
 LEARNING = 0.06
 
