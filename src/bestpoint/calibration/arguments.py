@@ -68,6 +68,8 @@ def read_arguments(
     if rows.time and not np.ptp(rows.time.values):
         raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
     columns = name_columns(rows, request)
+    if multiple is not None and multiple.op == "variable":
+        columns = replace(columns, multiple=multiple.value.removeprefix(COLUMN))
     every_row = read(accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
     objective = Objective(method, max_bias, multiple, every_row=every_row)
     if per is not None or levels:
@@ -79,7 +81,7 @@ def read_arguments(
         from bestpoint.calibration.export import engine_means
 
         return engine_means(
-            Predictor([formula], columns), frame, request.y_true, request.sample_weight, timed
+            Predictor([formula], columns, metric), frame, request.y_true, request.sample_weight, timed
         )
 
     return replace(rows, skipped=skipped), replace(objective, engine_means=means), columns
@@ -205,4 +207,5 @@ def name_columns(rows: Observations, request: Request) -> Columns:
         issued=name_of(request.issued, "issued") if has_clock and rows.issued else None,
         time_is_date=bool(time and time.is_date),
         time_reading=time.reading if time else "",
+        time_is_spelled=bool(time and time.is_date and feature_kind(rows.time_as_given, "time") != "date"),
     )

@@ -260,9 +260,11 @@ class Calibrator:
     @cached_property
     def predictor(self) -> Predictor:
         """What reads the columns and runs the formula."""
-        return Predictor([self.formula], self.columns, knows_every_label=self.outcomes is not None)
+        return Predictor(
+            [self.formula], self.columns, self.metric, knows_every_label=self.outcomes is not None
+        )
 
     @cached_property
     def _locator(self) -> Predictor:
         assert self.outcomes is not None
-        return Predictor([self.outcomes.centre, self.outcomes.spread], self.columns)
+        return Predictor([self.outcomes.centre, self.outcomes.spread], self.columns, self.metric)

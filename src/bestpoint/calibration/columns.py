@@ -30,9 +30,13 @@ class Columns:
         The predictions, where there are several.
     parameters : tuple of str
         The columns that the metric or `multiple_of` reads.
+    multiple : str or None
+        The column of pack sizes.
     time, issued : str or None
     time_is_date, time_reading : bool, str
         How the times were read, so that later ones are read in the same way.
+    time_is_spelled : bool
+        Whether they were neither dates nor plain numbers, but such as "Jan 2026" or 202601.
     """
 
     pred: str | None = None
@@ -46,6 +50,8 @@ class Columns:
     issued: str | None = None
     time_is_date: bool = False
     time_reading: str = ""
+    time_is_spelled: bool = False
+    multiple: str | None = None
 
     @property
     def variables(self) -> dict[str, dict[str, str]]:

@@ -1,6 +1,6 @@
 """The distribution of the outcome: the errors that were seen, at each row's centre and spread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,14 @@ from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import LARGEST, Scale, total
 from bestpoint.formula import Expr, variable
 from bestpoint.formula.tables import Interp
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.metrics import Sample
+from bestpoint.observations import sum_by
 from bestpoint.parallel import BLOCK, blocks, map_blocks
 
 LEVELS = np.array([0, 1, 5, 10, 20, 30, *range(50, 951, 25), 970, 980, 990, 995, 999, 1000]) / 1000
 CENTRE, SPREAD = variable("centre"), variable("spread")
-ROWS_PER_KNOT = 500
-MOST_KNOTS = 20
+KNOTS_PER_ROOT = 1 / 7  # of the number of rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,18 @@ class Errors:
 
         return [self._outcome(errors(level), level, centre, spread, zeros) for level in levels]
 
+    def with_zeros(self, centres: Floats, is_zero: Mask) -> "Errors":
+        """For errors that were fitted without the zero actuals: the same, with each knot's share of those."""
+        below, above = _between_knots(centres, self.knots)
+        codes, shares, count = np.append(below, below + 1), np.append(1 - above, above), len(self.knots) + 1
+        rows = sum_by(codes, shares, count)[:-1]
+        zeros = np.minimum(
+            sum_by(codes, shares * np.tile(is_zero, 2), count)[:-1] / np.maximum(rows, 1e-9), 0.999
+        )
+        pairs = zip(zeros, self.table, strict=True)
+        table = [np.interp((self.levels - share) / (1 - share), self.levels, line) for share, line in pairs]
+        return replace(self, table=np.array(table), zeros=zeros)
+
     def _outcome(self, errors: Any, levels: Any, centre: Any, spread: Any, zeros: Any) -> Any:
         values = np.maximum(self.scale.from_linear(centre + np.exp(spread) * errors), self.lowest)
         values = np.floor(values + 0.5) if self.is_whole else values
@@ -104,7 +116,7 @@ def _errors_of(replay: Replay, fit: Fit, scale: Scale, centre: Term, spread: Ter
     errors = (scale.to_linear(y) - x) / np.exp(spread.values[fit.own])
     order = errors.argsort()
     weights = replay.rows.w[fit.sample] * fit.recency
-    count = int(np.clip(replay.effective_rows(fit, weights) / ROWS_PER_KNOT, 1, MOST_KNOTS))
+    count = int(max(np.sqrt(replay.effective_rows(fit, weights)) * KNOTS_PER_ROOT, 1))
     knots = _place_knots(np.sort(x), count, scale)
     # Each row counts toward the two knots around it, by its nearness.
     below, above = _between_knots(x[order], knots)

@@ -15,7 +15,7 @@ from bestpoint.calibration.scale import LARGEST, is_known
 from bestpoint.engines import column_names, schema_of
 from bestpoint.engines.frames import Computed, Lazy, count_labels, derive, require_dates, require_numbers
 from bestpoint.engines.summaries import ROWS, LazyRows, W
-from bestpoint.errors import BestpointWarning, InputError, StorageError
+from bestpoint.errors import BestpointWarning, InputError, RowError, StorageError
 from bestpoint.formula import C, Expr, Y, const, node, sql, substitute, variable, where
 from bestpoint.formula.dialects import DIALECTS
 from bestpoint.formula.sql_labels import ColumnType
@@ -52,7 +52,7 @@ def to_sql(predictor: Predictor, column: str | list[str] | None, dialect: str, t
     if str(dialect).lower() not in DIALECTS:
         raise InputError(f"Unknown dialect {dialect!r}. Choose duckdb, postgresql or spark.")
     columns, clocks = predictor.columns, predictor.clocks if timed else {}
-    if clocks and columns.time_reading not in ("", "numbers"):
+    if clocks and columns.time_is_spelled:
         warnings.warn(
             f"SQL cannot read {columns.time} as it was written in fitting, so every row gets the correction "
             "for a usual horizon. Fit on a column of dates to use each row's own, or give time=False.",
@@ -137,14 +137,27 @@ def _spelled_times(predictor: Predictor, frame: Lazy, clock: str) -> Expr:
 def _apply(
     predictor: Predictor, models: list[str], sources: Mapping[str, str], columns: Any, *, check: bool
 ) -> Floats:
-    """A row with no finite prediction keeps its first one, since a lazy frame has no moment to refuse it."""
-    values = predictor.convert(
-        [columns[name] for name in models], {known: columns[x] for known, x in sources.items()}
-    )
-    if check:
-        predictor.check(values)
+    """A row with no finite prediction keeps its first one.
+
+    A lazy frame has no moment to `check` its rows, so there a bad cost or pack size gives a missing value.
+    """
+    try:
+        values = predictor.convert(
+            [columns[name] for name in models], {known: columns[x] for known, x in sources.items()}
+        )
+    except RowError as error:
+        if check:
+            raise
+        raise InputError(str(error)) from error  # Polars rebuilds an error from its message alone
     given: list[Any] = list(values.values())[: len(models)]
-    return np.where(np.isfinite(given).any(axis=0), predictor(values)[0], given[0])
+    predicted = np.isfinite(given).any(axis=0)
+    if check:
+        predictor.require_parameters(values, predicted)
+        predictor.check(values)
+    results = np.where(predicted, predictor(values)[0], given[0])
+    for *_, broken in predictor.faults(values):
+        results[broken] = np.nan
+    return results
 
 
 def _formula(predictor: Predictor, models: list[str], sources: Mapping[str, Expr]) -> Expr:
@@ -155,4 +168,7 @@ def _formula(predictor: Predictor, models: list[str], sources: Mapping[str, Expr
         predictor.formulas[0], **(dict.fromkeys(CLOCKS, UNKNOWN) | predictions | dict(sources))
     )
     has_any = reduce(or_, map(is_known, given))
-    return value if value is given[0] else where(has_any, node("clip", value, -LARGEST, LARGEST), given[0])
+    value = value if value is given[0] else where(has_any, node("clip", value, -LARGEST, LARGEST), given[0])
+    for *_, broken in predictor.faults(sources):
+        value = where(broken, UNKNOWN, value)
+    return value

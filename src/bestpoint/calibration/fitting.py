@@ -12,7 +12,7 @@ from bestpoint.calibration.evaluating import evaluate
 from bestpoint.calibration.figures import measure
 from bestpoint.calibration.named import MAPS
 from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.pipeline import run_calibration
+from bestpoint.calibration.pipeline import Calibration, run_calibration
 from bestpoint.calibration.targets import Calibrators
 from bestpoint.calibration.words import describe
 from bestpoint.engines import as_lazy
@@ -130,7 +130,7 @@ def fit_calibrator(
     if is_sample := not isinstance(chosen, slice):
         objective = replace(objective, every_row=objective.every_row or rows, unsampled=rows)
     found = run_calibration(rows[chosen], objective)
-    replay, chain = found.replay, found.chain
+    replay = found.replay
 
     positions = np.arange(len(rows)) if rows.positions is None else rows.positions
 
@@ -148,11 +148,21 @@ def fit_calibrator(
         found.formula,
         columns or name_columns(rows, Request(None, None)),
         describe(found, measure(found)),
-        Distribution(chain.centre.formula, chain.spread.formula, chain.errors[-1]),
+        _distribution(found),
         held_out=for_each_given_row(found.before.formula if rows.time else found.formula, after),
         baseline=for_each_given_row(found.before.formula, before),
         tested=positions[chosen][found.judge.chosen if found.judge else slice(0)],
     )
+
+
+def _distribution(found: Calibration) -> Distribution:
+    """Of the outcome itself, which is zero as often as the actuals were, though the metric skipped those."""
+    chain, rows = found.chain, found.objective.every_row
+    errors = chain.errors[-1]
+    if rows and found.scale.multiplies and found.replay.rows.y.all() and not rows.y.all():
+        rows = rows[sample_indices(len(rows), MOST_ROWS)]
+        errors = errors.with_zeros(evaluate(Program(chain.centre.formula), variables_of(rows)), rows.y == 0)
+    return Distribution(chain.centre.formula, chain.spread.formula, errors)
 
 
 def _choose_rows(rows: Observations, objective: Objective) -> Ints | slice:

@@ -83,7 +83,8 @@ def fit_curve(rows: Observations) -> Expr:
         rows = rows[rows.p > 0]
     if not len(rows):
         return P
-    return scale.stepped(base, monotone_steps(scale, rows, CURVE_KNOTS).of(scale.position(base)))  # type: ignore[no-any-return]
+    curve = monotone_steps(scale, rows, CURVE_KNOTS, rows.w.sum() ** 2 / (rows.w @ rows.w))
+    return scale.stepped(base, curve.of(scale.position(base)))  # type: ignore[no-any-return]
 
 
 def fit_isotonic(rows: Observations) -> Expr:

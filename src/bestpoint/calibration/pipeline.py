@@ -50,9 +50,9 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
     replay, scale = Replay(rows), Scale.of(rows)
     clock = Clock.of(rows.time) if rows.time else None
     baseline = read_baseline(replay, objective)
-    # One row that owns the loss would set the fix, and hide the gain on all the others.
+    # One row that owns the loss would set the fix, and hide the others' gain. To a mean it matters.
     left_out = np.arange(0)
-    if objective.method == "auto" and not objective.levels:
+    if objective.method == "auto" and not objective.levels and not rows.metric.rewards_mean:
         left_out = rows_that_own_the_loss(replay, baseline.best)
         replay.ignore(left_out)
     if objective.per is not None and not objective.levels:

@@ -8,9 +8,11 @@ import numpy as np
 
 from bestpoint.calibration.columns import CLOCKS, Columns, Variables, prediction_variables
 from bestpoint.calibration.evaluating import evaluate
+from bestpoint.calibration.scale import is_known
 from bestpoint.errors import InputError, RowError
 from bestpoint.formula import Expr, Program
 from bestpoint.formula.tables import known_labels
+from bestpoint.formula.text import COLUMN
 from bestpoint.formula.tree import variables
 from bestpoint.inputs import (
     Floats,
@@ -27,17 +29,22 @@ from bestpoint.inputs import (
     table,
 )
 from bestpoint.inputs.columns import are_unnamed
+from bestpoint.metrics import Metric
+from bestpoint.metrics.limits import Limit
 from bestpoint.observations.reading import UNNAMED, prediction_columns
 
 
 class Predictor:
     """Some formulas with the columns that they read. A file of format 1 does not know every fitted label."""
 
-    def __init__(self, formulas: list[Expr], columns: Columns, *, knows_every_label: bool = True) -> None:
+    def __init__(
+        self, formulas: list[Expr], columns: Columns, metric: Metric, *, knows_every_label: bool = True
+    ) -> None:
         self.formulas, self.columns, self._knows_every_label = formulas, columns, knows_every_label
         used = frozenset().union(*map(variables, formulas))
         #: For each kind of column that is needed, its variables with their columns' names.
         self.needs = {kind: names for kind, names in columns.variables.items() if not used.isdisjoint(names)}
+        self._limits = [*metric.limits, *([(columns.multiple, Limit.POSITIVE)] if columns.multiple else [])]
         self.clocks = {clock: name for clock, name in columns.clocks.items() if clock in used}
 
     def __call__(self, values: Variables) -> list[Floats]:
@@ -85,6 +92,7 @@ class Predictor:
         require_aligned({**models, **given})
         values = self.convert([*models.values()], given)
         _require_predictions(dict(zip(models, values.values(), strict=False)))
+        self.require_parameters(values)
         self.check(values)
         return values
 
@@ -104,11 +112,7 @@ class Predictor:
         for variable, name in self.needs.get("X", {}).items():
             values[variable] = self._read_feature(given[variable], name)
         for variable, name in self.needs.get("parameters", {}).items():
-            values[variable] = numbers = floats(given[variable], name)
-            if (bad := ~np.isfinite(numbers) & np.isfinite(values[names[0]])).any():
-                raise RowError(
-                    name, "is missing or infinite", int(bad.sum()), int(bad.argmax()), "Fill it in."
-                )
+            values[variable] = floats(given[variable], name)
         for clock in CLOCKS:
             unknown = np.broadcast_to(np.nan, len(values[names[0]]))
             values[clock] = self.read_clock(given[clock], clock) if clock in given else unknown
@@ -122,6 +126,23 @@ class Predictor:
                 f"{name} was fitted as {'dates' if was_date else 'numbers'}, and holds something else here."
             )
         return times.values
+
+    def faults(self, values: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
+        """For each rule on a column of costs or packs, where it is broken. It takes arrays or formulas."""
+        needed = self.needs.get("parameters", {})
+        found = [
+            (name, "is missing or infinite", np.where(is_known(values[x]), 0, 1) == 1)
+            for x, name in needed.items()
+        ]
+        limits = [(name, limit) for name, limit in self._limits if name in needed.values()]
+        return found + [
+            (name, f"is not {limit}", limit.excludes(values[COLUMN + name])) for name, limit in limits
+        ]
+
+    def require_parameters(self, values: Variables, predicted: Any = True) -> None:
+        for name, problem, broken in self.faults(values):
+            if (bad := broken & predicted).any():
+                raise RowError(name, problem, int(bad.sum()), int(bad.argmax()), "Correct those rows.")
 
     def check(self, values: Variables, counts: Ints | None = None) -> None:
         """Warn of labels that were not fitted, and refuse groups of which none was."""

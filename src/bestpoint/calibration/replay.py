@@ -9,13 +9,14 @@ import numpy as np
 
 from bestpoint.formula import Expr, Program, const, substitute, variable
 from bestpoint.formula.tree import variables
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.observations import Observations, sample_indices
 from bestpoint.parallel import blocks, map_blocks
 from bestpoint.validation import Validation
 
 T = TypeVar("T")
 MOST_ROWS = 15_000  # for one fit of a step that has few parameters
+FEWEST_PERIODS = 4
 UNSCORED_SHARE = 0.45  # the earliest tests are of fits to so few rows that they understate the gain
 
 
@@ -86,9 +87,17 @@ class Replay:
         """The rows on which a gain is measured."""
         is_scored = self.is_tested.copy()
         for split in self.splits[:-1] if self.goes_forward else []:
-            if is_scored.sum() > (1 - UNSCORED_SHARE) * len(self.rows):
-                is_scored[split.test] = False
+            later = is_scored.copy()
+            later[split.test] = False
+            if is_scored.sum() <= (1 - UNSCORED_SHARE) * len(self.rows) or self.has_few_periods(later):
+                break
+            is_scored = later
         return np.flatnonzero(is_scored)
+
+    def has_few_periods(self, rows: Ints | Mask) -> bool:
+        """Whether these rows are of too few periods to show how much a gain varies between periods."""
+        periods = self.validation.periods
+        return periods is not None and bool(np.count_nonzero(np.bincount(periods[rows])) < FEWEST_PERIODS)
 
     @cached_property
     def weights(self) -> Floats:

@@ -104,6 +104,27 @@ class Calibrators:
             frame = one.transform(frame, name=f"{name}_{target}")
         return frame
 
+    def to_sql(self, dialect: str = "duckdb", *, time: bool = True) -> dict[str, str]:
+        """One SQL expression for each target.
+
+        Parameters
+        ----------
+        dialect, time
+            As for `Calibrator.to_sql`.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> past = {"a": [2, 4], "b": [3, 6], "p": [1, 2], "q": [1, 2]}
+        >>> list(bp.calibrate(["a", "b"], ["p", "q"], "mae", method="scale", data=past).to_sql())
+        ['a', 'b']
+        """
+        return {name: one.to_sql(dialect=dialect, time=time) for name, one in self.targets.items()}
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write them all to one file, which `bestpoint.load` opens.
 

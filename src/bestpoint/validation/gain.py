@@ -11,6 +11,7 @@ from bestpoint.inputs.labels import dense
 
 # In standard errors. A useless fit's noise counts against it on held-out rows, so few pass by chance.
 RELIABLE, CERTAIN = 1.0, 1.6
+MOST_MEMORY = 0.7  # the correlation of neighbouring stretches of time
 ROUNDING = 1e-12  # a smaller share of the loss is no gain
 
 
@@ -74,7 +75,7 @@ class Uncertainty:
         errors = [np.nan_to_num(self._outcomes.error(weighted), nan=np.inf)]
         errors += [units.error(weighted) for units in self._groups]
         if self._stretches is not None:
-            errors.append(self._stretches.error(weighted, exposure))
+            errors.append(self._stretches.error(weighted, exposure, in_order=True))
         return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
 
     @np.errstate(all="ignore")
@@ -103,12 +104,17 @@ class _Units:
         self._units, keys = dense(codes if slices is None else slices * width + codes)
         self._owners, self._count, self._weights = keys // width, count, weights
 
-    def error(self, values: Floats, exposure: Floats | None = None) -> Floats:
+    def error(self, values: Floats, exposure: Floats | None = None, *, in_order: bool = False) -> Floats:
         """The error of each slice's total, if `values` go with weight times exposure. NaN for one unit."""
         shares, factor = self._by_weight if exposure is None else self._shares(self._weights * exposure)
         totals = _sum_by(self._units, values, len(shares))
         left_out = (totals - shares * self._by_slice(totals)[self._owners]) / (1 - shares)
-        return factor * np.sqrt(np.nan_to_num(self._by_slice(left_out**2), nan=np.inf))
+        variance = self._by_slice(left_out**2)
+        if in_order:  # neighbours that err together, as overlapping horizons do, tell less
+            products = np.append(left_out[1:] * left_out[:-1] * (np.diff(self._owners) == 0), 0)
+            memory = np.nan_to_num(self._by_slice(products) / variance).clip(0, MOST_MEMORY)
+            variance *= (1 + memory) / (1 - memory)
+        return factor * np.sqrt(np.nan_to_num(variance, nan=np.inf))
 
     @cached_property
     def _by_weight(self) -> tuple[Floats, Floats]:

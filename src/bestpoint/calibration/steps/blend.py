@@ -9,7 +9,7 @@ from bestpoint.calibration.replay import Replay, Term, combine
 from bestpoint.calibration.scale import Scale, is_known, total
 from bestpoint.calibration.steps.regression import robust_weights
 from bestpoint.formula import variable
-from bestpoint.inputs import Floats
+from bestpoint.inputs import Floats, Ints
 
 PRIOR_ROWS = 300.0  # equal weights count as much as this many rows
 REACH = 5.0  # in typical errors; a model this far from the blend has half its weight in that row
@@ -95,15 +95,18 @@ def _fit_mix(actuals: Floats, columns: Floats, weights: Floats, effective: float
         x = gaps - (gaps @ w)[:, None]
         noise = w @ residuals**2 + 1e-12 * typical**2
         prior = noise * PRIOR_ROWS / effective
-        shares = _least_on_simplex((x * w) @ x.T + prior * np.eye(count), (x * w) @ errors + prior / count)
+        shares = _least_on_simplex(
+            (x * w) @ x.T + prior * np.eye(count),
+            (x * w) @ errors + prior / count,
+            np.flatnonzero(known.any(axis=1)),
+        )
         residuals = errors - shares @ gaps
         residuals -= w @ residuals
     return Mix(shares, offsets, REACH * typical)
 
 
-def _least_on_simplex(products: Floats, targets: Floats) -> Floats:
-    """Shares s that sum to 1, with the least s'Ps - 2 s't. The most negative one goes, until none is."""
-    active = np.arange(len(targets))
+def _least_on_simplex(products: Floats, targets: Floats, active: Ints) -> Floats:
+    """The `active` shares s of sum 1 with the least s'Ps - 2 s't. The most negative goes, until none is."""
     while True:
         free, level = np.linalg.solve(
             products[np.ix_(active, active)], np.c_[targets[active], active * 0 + 1]

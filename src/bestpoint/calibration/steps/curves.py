@@ -29,10 +29,9 @@ def share_among_knots(x: Floats, weights: Floats, sizes: Ints) -> tuple[Ints, In
     return used % len(x), np.append(below, below + 1)[used], shares[used]
 
 
-def local_steps(scale: Scale, rows: Observations, x: Floats, knots: Sequence[int]) -> Interp:
-    """The metric's best step for the rows' predictions, as a function of `x`."""
-    effective = rows.w.sum() ** 2 / (rows.w @ rows.w)
-    sizes = np.unique(np.minimum(knots, max(2, int(effective / ROWS_PER_KNOT))))
+def local_steps(scale: Scale, rows: Observations, x: Floats, knots: Sequence[int], outcomes: float) -> Interp:
+    """The metric's best step, as a function of `x`. More outcomes allow more knots."""
+    sizes = np.unique(np.minimum(knots, max(2, int(outcomes / ROWS_PER_KNOT))))
     source, codes, weights = share_among_knots(x, rows.w, sizes)
     present = np.flatnonzero(np.bincount(codes))
     centres = sum_by(codes, weights * x[source])[present] / sum_by(codes, weights)[present]
@@ -44,12 +43,14 @@ def local_steps(scale: Scale, rows: Observations, x: Floats, knots: Sequence[int
     return Interp(xs, np.mean([np.interp(xs, centres[one], steps[one]) for one in sets], axis=0))
 
 
-def monotone_steps(scale: Scale, rows: Observations, passes: Sequence[Sequence[int]]) -> Interp:
+def monotone_steps(
+    scale: Scale, rows: Observations, passes: Sequence[Sequence[int]], outcomes: float
+) -> Interp:
     """Steps along the prediction that keep its order. Each pass fits what the last one left."""
     x = scale.position(rows.p)
-    steps = local_steps(scale, rows, x, passes[0])
+    steps = local_steps(scale, rows, x, passes[0], outcomes)
     for knots in passes[1:]:
-        rest = local_steps(scale, with_values(rows, scale.stepped(rows.p, steps(x))), x, knots)
+        rest = local_steps(scale, with_values(rows, scale.stepped(rows.p, steps(x))), x, knots, outcomes)
         xs = np.union1d(steps.xs, rest.xs)
         steps = Interp(xs, steps(xs) + rest(xs))
     values = steps.xs + steps.ys

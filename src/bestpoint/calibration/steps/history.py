@@ -20,7 +20,7 @@ from bestpoint.observations import sum_by
 MOST_UPDATES = 64  # with no time of issue, forecasts are taken to be made this many times at most
 USUAL_LEADS, MOST_LEADS = 12, 60
 UNTIMED, PAST = 0, 1  # the slots before those of the leads 1, 2, ... and of any further lead
-DIGITS = 5
+DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +97,16 @@ class History:
 
     def term(self, values: Floats) -> SeriesTerm:
         table = values[self._count :]
-        return SeriesTerm(_read(table, self._place), values[self._replay.row_at], table, self._place)
+        slots = table.reshape(-1, self._leads + 3)
+        formula = _read(table, self._place)
+        if (slots[:, PAST + 1 :] == slots[:, :1]).all():  # the same at every lead, so two slots hold it
+            formula = _read(slots[:, : PAST + 1].ravel(), self._short_place)
+        return SeriesTerm(formula, values[self._replay.row_at], table, self._place)
 
     def by_series(self, values: Floats) -> Term:
-        """As `term`, for values that do not depend on the lead and are 0 for an unknown series."""
-        latest = values[self._count :].reshape(-1, self._leads + 3)[:-1, UNTIMED]
-        return self._replay.given(self._grouping.lookup(latest.round(DIGITS)), values)
+        """As `term`, for values that are the same at every lead and for past rows."""
+        latest = values[self._count :].reshape(-1, self._leads + 3)[:, UNTIMED]
+        return self._replay.given(_read(latest, self._series), values)
 
     def _cell_means(self, values: Floats) -> Floats:
         return sum_by(self._cell, self._cell_weights * values)
@@ -128,11 +132,19 @@ class History:
         )
 
     @cached_property
+    def _series(self) -> Expr:
+        """A new row's series. A lookup gives 0 for an unknown one, whose slots are last."""
+        count = len(self._grouping.examples)
+        return self._grouping.lookup(np.arange(-count, 0.0)) + count
+
+    @cached_property
     def _place(self) -> Expr:
-        """A new row's position in a table. A lookup gives 0 for an unknown series, whose slots are last."""
-        count, clock = len(self._grouping.examples), self._clock
-        series = self._grouping.lookup(np.arange(-count, 0.0)) + count
+        """A new row's position in a table."""
+        clock = self._clock
         lead = clip(clock.periods_between(clock.last, TIME), 1, self._leads + 1)
-        return series * (self._leads + 3) + where(
-            is_known(TIME), where(clock.is_past, PAST, PAST + lead), UNTIMED
-        )
+        slot = where(is_known(TIME), where(clock.is_past, PAST, PAST + lead), UNTIMED)
+        return self._series * (self._leads + 3) + slot
+
+    @cached_property
+    def _short_place(self) -> Expr:
+        return self._series * 2 + where(self._clock.is_past, PAST, UNTIMED)

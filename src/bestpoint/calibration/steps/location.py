@@ -20,7 +20,7 @@ from bestpoint.observations import sum_by
 CENTRE_TREES, SPREAD_TREES = Size(trees=50, leaves=48, rate=0.12), Size(trees=25, leaves=16, rate=0.12)
 FEWEST_FOR_FEATURES = 100
 SHORT, MEDIUM, LONG = 3.0, 12.0, 24.0  # half-lives, in a series' periods
-REACH = 4.0  # in a series' typical errors; an earlier actual further from the blend says no more
+REACH = 4.0  # in a series' typical errors; an earlier actual further from a forecast says no more
 TILT = 4.0  # a model's share of a series goes with its recent error to this negative power
 LEAST_SIZE = 0.25  # in typical errors, so that an error near zero has an ordinary logarithm
 
@@ -97,7 +97,9 @@ class Location:
         """
         periods, weights = self._replay.validation.periods, self._replay.held_out(typical) ** -2
         assert periods is not None
-        errors = self._errors - (sum_by(periods, self._errors * weights) / sum_by(periods, weights))[periods]
+        limit = REACH * self._replay.held_out(typical)
+        errors = clip(self._errors, -limit, limit)
+        errors -= (sum_by(periods, errors * weights) / sum_by(periods, weights))[periods]
         recent, lasting = history.mean(errors, SHORT, 1), history.mean(errors, LONG, 2)
         values = [history.mean(errors, 0) / history.lead, recent, lasting]
         if np.ptp(history.horizon.values):

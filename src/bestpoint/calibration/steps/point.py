@@ -8,9 +8,10 @@ import numpy as np
 from bestpoint.calibration.baseline import best_for_lowest
 from bestpoint.calibration.replay import Fit, Replay, Term
 from bestpoint.calibration.scale import Scale, clip
-from bestpoint.calibration.steps.curves import local_steps, monotone_steps, with_values
+from bestpoint.calibration.steps.curves import ROWS_PER_KNOT, local_steps, monotone_steps, with_values
 from bestpoint.formula import Expr, substitute, variable, where
 from bestpoint.formula.tables import Interp
+from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics import Metric, Sample
 from bestpoint.metrics.loss import P
 from bestpoint.observations import Observations
@@ -19,6 +20,7 @@ CURVE_KNOTS = (2, 4, 8, 16, 32)
 INDEX_KNOTS = (2, 3, 5, 9)
 INDEX = variable("index")
 MOST_PULL = 2.0
+CAP_ROUNDS = 30
 TYPICAL_STEP = 0.2  # on the linear scale, for a look at how the loss rises around a prediction
 
 
@@ -34,17 +36,9 @@ def best_point(
         cut, lowest = _lowest_amount(rows) if scale.multiplies else (-np.inf, 0.0)
         by_index = point = P
         if (above := rows.p > cut).any():
-            rows = cap_influence(rows[above])
-            if index:
-                x = index.values[fit.own][above]
-                steps = local_steps(scale, rows, x, INDEX_KNOTS)
-                steps = Interp(steps.xs, steps.ys - rows.mean(steps(x)))  # the curve sets the level
-                by_index, rows = (
-                    scale.stepped(P, steps.of(INDEX)),
-                    with_values(rows, scale.stepped(rows.p, steps(x))),
-                )
-            point = scale.stepped(
-                by_index, monotone_steps(scale, rows, [CURVE_KNOTS]).of(scale.position(by_index))
+            repeats = replay.validation.repeats[fit.sample][above]
+            by_index, point = _fit_point(
+                scale, rows[above], repeats, index.values[fit.own][above] if index else None
             )
         return by_index, where(cut < P, point, lowest) if scale.multiplies else point
 
@@ -53,19 +47,42 @@ def best_point(
     return replay.term(by_index, inputs) if index else centre, replay.term(points, inputs)
 
 
-def cap_influence(rows: Observations) -> Observations:
-    """Lower the weights until no row pulls more than MOST_PULL * sqrt(n) times as hard as the average one."""
+def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None) -> tuple[Expr, Expr]:
+    """The shape is fitted knot by knot, where one outcome weighs more, and so with less room for any."""
+    outcomes = float(rows.w.sum() ** 2 / (rows.w**2 @ repeats))
+    local = cap_influence(rows, repeats, min(outcomes, max(ROWS_PER_KNOT, outcomes / CURVE_KNOTS[-1])))
+    by_index = P
+    if x is not None:
+        steps = local_steps(scale, local, x, INDEX_KNOTS, outcomes)
+        steps = Interp(steps.xs, steps.ys - local.mean(steps(x)))  # the curve sets the level
+        by_index, local = (
+            scale.stepped(P, steps.of(INDEX)),
+            with_values(local, scale.stepped(local.p, steps(x))),
+        )
+    curve = monotone_steps(scale, local, [CURVE_KNOTS], outcomes)
+    if local.weights is not rows.weights:
+        rows = with_values(
+            cap_influence(rows, repeats, outcomes), scale.stepped(local.p, curve(scale.position(local.p)))
+        )
+        rest = scale.best_steps(rows.metric, Sample.whole(rows.y, rows.w, rows.p, rows.parameters))
+        curve = Interp(curve.xs, curve.ys + rest)
+    return by_index, scale.stepped(by_index, curve.of(scale.position(by_index)))
+
+
+def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observations:
+    """Lower the weights until no outcome pulls over MOST_PULL * sqrt(`among`) times as hard as the average."""
     y, c = rows.y / rows.unit, rows.p / rows.unit
     with np.errstate(all="ignore"):
-        pulls = rows.w * np.nan_to_num(abs(rows.metric.loss.slope(y=y, c=c, **rows.parameters) * c), posinf=0)
-    ordered = np.sort(pulls[pulls > 0])[::-1]
-    # If the k hardest are cut to the cap, it is its share of a total that includes them.
-    room = np.sqrt(len(ordered)) / MOST_PULL - np.arange(len(ordered))
-    caps = ordered[::-1].cumsum()[::-1][room > 0] / room[room > 0]
-    fits = np.flatnonzero(caps >= ordered[: len(caps)])
-    if not len(fits) or not fits[0]:
-        return rows
-    return replace(rows, weights=rows.w * caps[fits[0]] / np.maximum(pulls, caps[fits[0]]))
+        slopes = rows.metric.loss.slope(y=y, c=c, **rows.parameters)
+        pulls = repeats * rows.w * np.nan_to_num(abs(slopes * c), posinf=0)
+    most = MOST_PULL * np.sqrt(among) / max(np.sum((pulls > 0) / repeats), 1)
+    # The cap is a share of a total that it lowers itself, so it is found by iteration.
+    cap = np.inf
+    for _ in range(CAP_ROUNDS):
+        cap, last = most * np.sum(np.minimum(pulls, cap) / repeats), cap
+        if not 0.99 * last > cap < pulls.max():
+            break
+    return replace(rows, weights=rows.w * cap / np.maximum(pulls, cap)) if 0 < cap < pulls.max() else rows
 
 
 def _lowest_amount(rows: Observations) -> tuple[float, float]:
