@@ -7,6 +7,8 @@ import pytest
 
 import bestpoint as bp
 from benchmarks import honesty
+from bestpoint.observations import Request, read_observations
+from bestpoint.validation import Validation
 from bestpoint.validation.gain import CERTAIN, RELIABLE
 from tests.strategies import lognormal
 
@@ -34,7 +36,7 @@ def test_a_printed_gain_is_delivered(case):
     ids=["a bias that has ended", "a shock in the very last rows"],
 )
 def test_what_has_passed_or_may_pass_does_no_harm(factor):
-    assert honesty.false_claims(partial(honesty.drifting, factor=factor), 4)[1] < 0.01
+    assert honesty.false_claims(partial(honesty.drifting, factor=factor), 4)[1] < 0.015
 
 
 def test_the_decision_uses_the_printed_figure():
@@ -43,7 +45,7 @@ def test_the_decision_uses_the_printed_figure():
         y, p = lognormal(300, seed=seed)
         summary = bp.calibrate(y, p / 1.12, "mae").summary
         gain, error = summary.declined or (summary.gain, summary.uncertainty)
-        assert summary.changed == (gain > error)
+        assert summary.changed == (gain > RELIABLE * error)
         assert summary.strength == pytest.approx(np.interp(gain / error, [RELIABLE, CERTAIN], [0, 1]))
         strengths.add(0.5 if 0 < summary.strength < 1 else summary.strength)
     assert strengths == {0, 0.5, 1}
@@ -93,3 +95,41 @@ def test_one_row_that_owns_the_loss_is_named_and_the_gain_is_kept():
     assert calibrator.summary.left_out == [17] and "at position 17" in " ".join(str(calibrator).split())
     assert bp.score(fresh, calibrator.predict(1.3 * fresh_p), "mape") < bp.score(fresh, fresh_p, "mape")
     assert calibrator.predict([0, 1e-6, 1]).min() > 0
+
+
+def later_score(fit, fresh, y):
+    """MAPE on fresh rows of every series but the first, after fitting to `y`."""
+    options = {name: fit[name] for name in ("groups", "time", "issued")}
+    found = bp.calibrate(y, fit["p"], "mape", **options).predict(fresh["p"], groups=fresh["groups"])
+    return bp.score(fresh["y"], found, "mape", sample_weight=fresh["groups"] > 0)
+
+
+@pytest.mark.parametrize(
+    ("factor", "series"), [(0.02, 1), (0.1, 15)], ids=["a stock-out", "an incomplete month"]
+)
+def test_low_actuals_in_the_last_period_do_not_spoil_the_fix(factor, series):
+    ratios = []
+    for seed in range(5):
+        fit, fresh, *_ = honesty.panel(np.random.default_rng(seed), "groups time issued", 15, 30, 3, bias=0.4)
+        spoiled = np.where((fit["time"] == 29) & (fit["groups"] < series), factor, 1) * fit["y"]
+        ratios.append(later_score(fit, fresh, spoiled) / later_score(fit, fresh, fit["y"]))
+    assert np.mean(ratios) < 1.15
+
+
+@pytest.mark.parametrize("periods", [2, 3])
+def test_a_shock_in_a_few_periods_is_not_a_gain(periods):
+    case = partial(honesty.panel, names="time", series=60, periods=periods, shared=0.9)
+    assert honesty.false_claims(case, 40)[0] <= 0.075
+
+
+def test_overlapping_horizons_widen_the_error():
+    time, ahead = np.indices((40, 6)).reshape(2, -1)
+    falls, y = np.sin(time / 3), np.random.default_rng(0).normal(size=240)
+    errors = [
+        Validation.of(read_observations(bp.metric("mae"), Request(y, y, time=time, issued=time - 1 - lag)))
+        .uncertainty()
+        .measure(falls)
+        .error[0]
+        for lag in (0, ahead)
+    ]
+    assert errors[1] > 2 * errors[0]

@@ -1,5 +1,6 @@
 """Totals, costs by row, packs, sums, quantiles and several targets, on generated data."""
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -167,3 +168,25 @@ def test_several_targets_are_calibrated_column_by_column(tmp_path):
 def test_bad_aims_are_explained(options, message):
     with pytest.raises(bp.BestpointError, match=message):
         bp.calibrate("y", "p", "mae", data=demand(0, 2), **options)
+
+
+@pytest.mark.parametrize("bad", [{"pack": None}, {"pack": 0}, {"u": -1}, {"u": None}])
+def test_a_bad_cost_or_pack_size_is_refused_or_gives_no_value(bad):
+    calibrator = bp.calibrate("y", "p", "newsvendor(u=u, o=1)", multiple_of="pack", data=demand(0, 5))
+    ((name, value),) = bad.items()
+    new = demand(1, 1)[:2].with_columns(pl.Series(name, [value, 6], pl.Float64))
+    with pytest.raises(bp.BestpointError, match=f"{name} is (missing|not positive)"):
+        calibrator.transform(new)
+    relation = duckdb.from_arrow(new.to_arrow())
+    for found in (
+        calibrator.transform(new.lazy()).collect(),
+        relation.project(f"{calibrator.to_sql()} AS calibrated").pl(),
+    ):
+        assert np.isnan(found["calibrated"].to_numpy()).tolist() == [True, False]
+
+
+def test_quantiles_count_the_zeros_that_the_metric_skipped():
+    y, p = lognormal(6000)
+    y[np.arange(6000) % 5 < 3] = 0
+    found = bp.calibrate(y, p, "mape", zeros="skip").quantiles([7.0], [0.5, 0.8])
+    assert found[0] == pytest.approx([0, 7], rel=0.1)

@@ -161,3 +161,20 @@ def test_forecasts_from_a_single_origin_cannot_be_tested():
     day = datetime.date(2026, 1, 1)
     times = [day + datetime.timedelta(1 + k % 6) for k in range(60)]
     assert "before any actual was known" in str(bp.calibrate(y, p / 2, "mae", time=times, issued=[day] * 60))
+
+
+def test_a_model_with_no_values_gets_no_weight():
+    y, p = models(300, 0)
+    assert bp.calibrate(y, {"a": p[:, 0], "b": np.full(300, np.nan)}, "mae").summary.weights == {
+        "a": 1,
+        "b": 0,
+    }
+
+
+def test_sql_says_when_it_cannot_read_the_times():
+    past, _ = panel(noise(0.3, (30, 1)) + noise(0.1, (30, 20)))
+    calibrator = bp.calibrate(
+        "y", "p", "mae", **NIXTLA, data=past.with_columns(pl.col("ds", "cutoff").dt.strftime("%b %Y"))
+    )
+    with pytest.warns(bp.BestpointWarning, match="SQL cannot read ds"):
+        assert '"ds"' not in calibrator.to_sql()

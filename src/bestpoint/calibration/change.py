@@ -1,12 +1,12 @@
 """Measure what a calibrator's formula does to the rows that it was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bestpoint.calibration.columns import variables_of
 from bestpoint.calibration.evaluating import evaluate
-from bestpoint.calibration.figures import bias
+from bestpoint.calibration.figures import bias, other_scores
 from bestpoint.calibration.pipeline import Calibration
 from bestpoint.formula import Program
 from bestpoint.formula.tree import variables
@@ -29,6 +29,8 @@ class Change:
         The share of predictions that are zero or less, which no factor moves, and what they become.
     biases : tuple or None
         The total's bias before and after, where the tested rows alone would not tell it.
+    others : dict
+        Other metrics' scores before and after, where the tested rows lack zeros that those would count.
     predicts, rewarded : str
         "mean" or "median", if the model plainly predicts that; and "below" or "above", for the optimum.
     """
@@ -38,6 +40,7 @@ class Change:
     unmovable: float
     raised_to: float
     biases: tuple[float | None, float | None] | None
+    others: dict[str, list[float]]
     predicts: str
     rewarded: str
     by_group: bool
@@ -49,7 +52,8 @@ class Change:
 def measure_change(found: Calibration) -> Change:
     objective, fitted, level = found.objective, found.replay.rows, found.chain.level
     rows = objective.every_row or fitted
-    needs_totals = objective.max_bias is not None or (fitted.y.all() and not rows.y.all())
+    skips_zeros = fitted.y.all() and not rows.y.all()
+    needs_totals = objective.max_bias is not None or skips_zeros
     rows = rows[sample_indices(len(rows), TOTALLED_ROWS if needs_totals else SHOWN_ROWS)]
     values = variables_of(rows, timed=False)
     before, after = (evaluate(Program(x), values) for x in (found.baseline.best.formula, found.formula))
@@ -65,6 +69,9 @@ def measure_change(found: Calibration) -> Change:
         0.0 if adds else rows.mean(~movable),
         0.0 if movable.all() else float(np.median(after[~movable])),
         (bias(rows, before), bias(rows, after)) if needs_totals else None,
+        other_scores(replace(rows, metric=fitted.metric, predictions={"p": before}), after)
+        if skips_zeros
+        else {},
         *(_statistic(rows, before, after) if is_plain and len(rows.predictions) == 1 else ("", "")),
         by_group=not used.isdisjoint(rows.groups),
         by_features=not used.isdisjoint(rows.features),

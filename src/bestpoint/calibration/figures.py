@@ -70,7 +70,7 @@ def measure(found: Calibration) -> Summary:
         periods=_periods(found, judge.chosen),
     )
     if changed:
-        summary = replace(summary, others=_others(scored, after[judge.chosen]))
+        summary = replace(summary, others=other_scores(scored, after[judge.chosen]))
     if changed and found.strength:
         summary = replace(summary, steps=_steps(found, judge, first, second))
     if changed and rows.groups:
@@ -103,7 +103,7 @@ def _steps(found: Calibration, judge: Judge, before: float, after: float) -> dic
     return dict(zip(scores, (-np.diff([before, *scores.values()])).tolist(), strict=True))
 
 
-def _others(rows: Observations, after: Floats) -> dict[str, list[float]]:
+def other_scores(rows: Observations, after: Floats) -> dict[str, list[float]]:
     found = {}
     for other in map(specs.metric, OTHER_METRICS):
         if other.functional != rows.metric.functional and other.actuals.covers(rows.y.min(), rows.y.max()):

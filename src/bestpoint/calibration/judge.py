@@ -79,7 +79,7 @@ class Judge:
     """Scores one value for each row of a Replay, on the `chosen` rows. A score that does not exist is NaN."""
 
     def __init__(self, replay: Replay, objective: Objective, chosen: Ints) -> None:
-        self._replay, self._objective, self.chosen = replay, objective, chosen
+        self._replay, self.chosen = replay, chosen
         rows = replay.bare_rows(chosen, np.empty(0))
         rows = self._rows = replace(rows, metric=objective.sum_metric or rows.metric, predictions={})
         series = None if objective.per is None else objective.per[chosen]
@@ -108,11 +108,8 @@ class Judge:
             self.chosen, new_groups=not self._replay.goes_forward
         )
         size, error = uncertainty.gain_of(falls, first)
-        if self._replay.has_few_periods(self.chosen) and self._replay.is_tested[self.chosen].all():
-            # The periods that were only learnt from also show how much one period differs from the next.
-            chosen = np.union1d(self.chosen, np.flatnonzero(~self._replay.is_tested))
-            if len(chosen) > len(self.chosen):
-                error = max(error, Judge(self._replay, self._objective, chosen).gain(before, after).error)
+        if self._replay.count_periods(self.chosen) == 1:  # its gain may be that period's luck
+            error = np.inf
         learns_much = bool(self._replay.rows.groups or self._replay.rows.features)
         return Gain(size, float(np.hypot(error, LEARNING * size * learns_much)))
 

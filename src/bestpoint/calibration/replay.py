@@ -16,7 +16,7 @@ from bestpoint.validation import Validation
 
 T = TypeVar("T")
 MOST_ROWS = 15_000  # for one fit of a step that has few parameters
-FEWEST_PERIODS = 4
+FEWEST_PERIODS = 4  # to show how much a gain varies between periods
 UNSCORED_SHARE = 0.45  # the earliest tests are of fits to so few rows that they understate the gain
 
 
@@ -89,15 +89,18 @@ class Replay:
         for split in self.splits[:-1] if self.goes_forward else []:
             later = is_scored.copy()
             later[split.test] = False
-            if is_scored.sum() <= (1 - UNSCORED_SHARE) * len(self.rows) or self.has_few_periods(later):
+            if (
+                is_scored.sum() <= (1 - UNSCORED_SHARE) * len(self.rows)
+                or self.count_periods(later) < FEWEST_PERIODS
+            ):
                 break
             is_scored = later
         return np.flatnonzero(is_scored)
 
-    def has_few_periods(self, rows: Ints | Mask) -> bool:
-        """Whether these rows are of too few periods to show how much a gain varies between periods."""
+    def count_periods(self, rows: Ints | Mask) -> int:
+        """How many periods these rows are about; 0 where there is no time."""
         periods = self.validation.periods
-        return periods is not None and bool(np.count_nonzero(np.bincount(periods[rows])) < FEWEST_PERIODS)
+        return 0 if periods is None else int(np.count_nonzero(np.bincount(periods[rows])))
 
     @cached_property
     def weights(self) -> Floats:

@@ -16,7 +16,16 @@ from bestpoint.observations import Observations
 from bestpoint.wording import aligned, counted, number, percent
 
 MOST_MODELS = 8  # named in the text
-STEP_NAMES = {"level": "recent level", "total": "holding the total", "multiples": "rounding"}
+STEP_NAMES = {
+    "blend": "blending",
+    "centre": "correcting each row's bias",
+    "level": "following the recent level",
+    "spread": "allowing for spread",
+    "point": "aiming at the metric",
+    "sums": "aiming at the sums",
+    "total": "holding the total",
+    "multiples": "rounding",
+}
 
 
 def describe(found: Calibration, summary: Summary) -> Summary:
@@ -26,6 +35,8 @@ def describe(found: Calibration, summary: Summary) -> Summary:
     if not summary.changed:
         return replace(summary, headline=_no_change(found, summary, metric), notes=notes)
     change = measure_change(found)
+    if change.others:
+        summary = replace(summary, others=change.others)
     if change.biases:
         summary = replace(summary, bias_before=change.biases[0], bias_after=change.biases[1])
     if found.replay.rows.features and not change.by_features:
@@ -81,6 +92,8 @@ def _refusal(found: Calibration, metric: Metric) -> str:
         return f"No reliable gain: it takes {FEWEST_ROWS} rows or more to test a fix."
     if found.judge is None and found.replay.goes_forward:
         return "No reliable gain: each forecast was made before any actual was known, so none can test a fix."
+    if found.judge and found.replay.count_periods(found.judge.chosen) == 1:
+        return "No reliable gain: only one period could be tested, which cannot show that a gain lasts."
     return "No reliable gain."
 
 
@@ -178,7 +191,7 @@ def _notes(found: Calibration, summary: Summary, metric: Metric) -> list[str]:
         )
     steps = {step: gain for step, gain in summary.steps.items() if abs(gain) >= 0.02 * abs(summary.gain or 0)}
     if len(steps) > 1:
-        gains = (f"{STEP_NAMES.get(step, step)} {_points(metric, gain)}" for step, gain in steps.items())
+        gains = (f"{STEP_NAMES[step]} {_points(metric, gain)}" for step, gain in steps.items())
         notes.append(f"Gain by step, in order{' and in points' * metric.percent}: {', '.join(gains)}.")
     if summary.groups_worse is not None:
         most = ", ".join(f"{name} ({change:+.0%})" for name, change in summary.moved.items())

@@ -10,8 +10,9 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 
 # In standard errors. A useless fit's noise counts against it on held-out rows, so few pass by chance.
-RELIABLE, CERTAIN = 1.0, 1.6
+RELIABLE, CERTAIN = 1.15, 1.7
 MOST_MEMORY = 0.7  # the correlation of neighbouring stretches of time
+FEWEST_TO_COMPARE = 5  # fewer periods can all be net falls by chance, whatever their size
 ROUNDING = 1e-12  # a smaller share of the loss is no gain
 
 
@@ -43,7 +44,8 @@ class Gain(NamedTuple):
 class Uncertainty:
     """The jackknife's standard error of a weighted mean, over whichever kind of unit makes it largest.
 
-    The units are outcomes, stretches of time, and any `groups`. Get one from `Validation.uncertainty`.
+    The units are outcomes, stretches of time, and any `groups`. Stretches are `overlapping` where a forecast
+    spans several periods. Get one from `Validation.uncertainty`.
     """
 
     def __init__(
@@ -54,7 +56,9 @@ class Uncertainty:
         groups: Sequence[Ints] = (),
         slices: Ints | None = None,
         count: int = 1,
+        overlapping: bool = False,
     ) -> None:
+        self._overlapping = overlapping
         self._weights = np.ones(len(outcomes)) if weights is None else weights
         self._slices, self._count = slices, count
         self._weight = _sum_by(slices, self._weights, count)
@@ -75,7 +79,7 @@ class Uncertainty:
         errors = [np.nan_to_num(self._outcomes.error(weighted), nan=np.inf)]
         errors += [units.error(weighted) for units in self._groups]
         if self._stretches is not None:
-            errors.append(self._stretches.error(weighted, exposure, in_order=True))
+            errors.append(self._stretches.error(weighted, exposure, overlapping=self._overlapping))
         return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
 
     @np.errstate(all="ignore")
@@ -104,13 +108,15 @@ class _Units:
         self._units, keys = dense(codes if slices is None else slices * width + codes)
         self._owners, self._count, self._weights = keys // width, count, weights
 
-    def error(self, values: Floats, exposure: Floats | None = None, *, in_order: bool = False) -> Floats:
+    def error(self, values: Floats, exposure: Floats | None = None, *, overlapping: bool = False) -> Floats:
         """The error of each slice's total, if `values` go with weight times exposure. NaN for one unit."""
-        shares, factor = self._by_weight if exposure is None else self._shares(self._weights * exposure)
+        shares, factor = self._by_weight
+        if exposure is not None and len(shares) >= FEWEST_TO_COMPARE:
+            shares, factor = self._shares(self._weights * exposure)
         totals = _sum_by(self._units, values, len(shares))
         left_out = (totals - shares * self._by_slice(totals)[self._owners]) / (1 - shares)
         variance = self._by_slice(left_out**2)
-        if in_order:  # neighbours that err together, as overlapping horizons do, tell less
+        if overlapping:  # neighbours that err together tell less
             products = np.append(left_out[1:] * left_out[:-1] * (np.diff(self._owners) == 0), 0)
             memory = np.nan_to_num(self._by_slice(products) / variance).clip(0, MOST_MEMORY)
             variance *= (1 + memory) / (1 - memory)

@@ -15,7 +15,7 @@ MOST_BINS = 128
 SHORTEST = 3  # bins; the median of three ignores one that is out of line
 SHORTEST_SHARE = 0.07  # of all the time; a change must last for over half of this
 NOISE_STRETCHES = 12
-NOISE_LIMIT = 3.6  # in standard errors; real errors have long spells that pass
+NOISE_LIMIT = 2.8  # in standard errors; real errors have long spells that pass
 SHOCK = 6.0  # in standard errors
 MEAN_TO_SD = 1.25  # of a normal's absolute value; also how much noisier its median is than its mean
 
@@ -81,9 +81,7 @@ def follow_level(means: Floats, known: int) -> tuple[Floats, Floats]:
         around = np.clip(np.arange(known) - window // 2, 0, known - window)
         for level, wanted in ((so_far[window - 1 :], medians), (in_hindsight, medians[around])):
             gaps = wanted - level
-            # Once the level is known to move, half as much evidence is enough to move it further.
-            clearance = abs(gaps) / (limit + 1e-12) * np.where(level == 0, 1, 2)
-            level += gaps * np.clip(2 * (clearance - 0.75), 0, 1)
+            level += gaps * np.clip(2 * (abs(gaps) / (limit + 1e-12) - 0.75), 0, 1)
     # A bin far out of line is a shock. Hindsight takes it out, so that the point step does not learn it.
     gaps = means[:known] - in_hindsight
     return so_far, in_hindsight + np.where(abs(gaps) > SHOCK * noise, gaps, 0)

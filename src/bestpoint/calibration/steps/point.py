@@ -70,7 +70,7 @@ def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None
 
 
 def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observations:
-    """Lower the weights until no outcome pulls over MOST_PULL * sqrt(`among`) times as hard as the average."""
+    """Lower the weights until no outcome pulls over MOST_PULL * sqrt(`among`) times as hard as the mean."""
     y, c = rows.y / rows.unit, rows.p / rows.unit
     with np.errstate(all="ignore"):
         slopes = rows.metric.loss.slope(y=y, c=c, **rows.parameters)
