@@ -82,11 +82,11 @@ def generated():
     y = p * rng.lognormal(0, 0.3 + 0.2 * (X[:, 1] > 0))
     header()
     training = seconds(
-        lambda: lightgbm.train({"objective": "mape", "verbose": -1}, lightgbm.Dataset(X, y), 300)
+        lambda: lightgbm.train({"objective": "mape", "verbose": -1}, lightgbm.Dataset(X, y), 100)
     )
     for name, features in (("1e6 rows", None), ("1e6 rows, 20 features", X)):
         mine = seconds(partial(bp.calibrate, y, p, "mape", X=features))
-        row(name, duration(mine), "LightGBM, 300 rounds", duration(training), f"{training / mine:.0f}x", "")
+        row(name, duration(mine), "LightGBM, 100 rounds", duration(training), f"{training / mine:.0f}x", "")
 
     frame = panel(10_000, 50)
     blend = partial(bp.calibrate, "y", MODELS, "wape", **PANEL, data=frame)

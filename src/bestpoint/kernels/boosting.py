@@ -14,6 +14,7 @@ def _grow_trees(
     target: Floats,
     weights: Floats,
     fewest: int,
+    deepest: int,
     features_drawn: Ints,
     trees: int,
     leaves: int,
@@ -23,8 +24,9 @@ def _grow_trees(
 ) -> tuple[Ints, Ints, Ints, Floats, Ints]:
     """Huber boosting. `bins` has a line for each feature, and each tree grows its best leaf first.
 
-    A node of `fewest` rows or more tries the features of the next line of `features_drawn`. A leaf's value
-    is shrunk as by `prior` rows with no error, and a residual past `limit` pulls no harder.
+    A node of `fewest` rows or more, above the depth `deepest`, tries the features of the next line of
+    `features_drawn`. A leaf's value is shrunk as by `prior` rows with no error, and a residual past
+    `limit` pulls no harder.
 
     Returns, for 2 * `leaves` nodes a tree: the left child (the right one follows it, and 0 marks a leaf),
     the feature, the last bin that goes left, the value and the depth.
@@ -52,7 +54,7 @@ def _grow_trees(
         while nodes + 2 <= size:
             for node in range(fresh, nodes):
                 gains[node] = 0.0
-                if stops[node] - firsts[node] < fewest:
+                if stops[node] - firsts[node] < fewest or depths[base + node] == deepest:
                     continue
                 draw = (draw + 1) % len(features_drawn)
                 sums[:] = 0
@@ -101,4 +103,4 @@ def _grow_trees(
     return lefts, features, cuts, values, depths
 
 
-grow_trees = kernel(_grow_trees, steps=lambda bins, *others: bins.size * others[4] * BINS)
+grow_trees = kernel(_grow_trees, steps=lambda bins, *others: bins.size * others[5] * BINS)

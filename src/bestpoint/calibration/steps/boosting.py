@@ -21,7 +21,7 @@ PRIOR_ROWS = 20.0  # a leaf or a category of this many rows keeps half of its me
 TRIED_SHARE = 0.25  # of the features, at each node
 FEW_CATEGORIES = 30
 AVERAGED = 4  # fits
-FEWEST_TO_SPLIT = 20
+FEWEST_TO_SPLIT, DEEPEST = 20, 10
 OUTLIER = 1.5  # in mean absolute errors; a larger residual pulls no harder
 
 
@@ -92,7 +92,7 @@ class Booster:
         tried = max(round(TRIED_SHARE * len(bins)), min(len(bins), 2))
         drawn = np.random.default_rng(len(rows)).random((499, len(bins))).argsort()[:, :tried]
         lefts, features, cuts, values, depths = grow_trees(
-            np.array(bins), target, weights, FEWEST_TO_SPLIT, drawn, *size, PRIOR_ROWS, limit
+            np.array(bins), target, weights, FEWEST_TO_SPLIT, DEEPEST, drawn, *size, PRIOR_ROWS, limit
         )
         is_used = (depths > 0) | (np.arange(len(depths)) % (2 * size.leaves) == 0)
         place = is_used.cumsum() - 1
