@@ -17,7 +17,7 @@ from bestpoint.calibration.steps.regression import regress
 from bestpoint.inputs import Floats
 from bestpoint.observations import sum_by
 
-CENTRE_TREES, SPREAD_TREES = Size(trees=50, leaves=48, rate=0.12), Size(trees=25, leaves=16, rate=0.12)
+CENTRE_TREES, SPREAD_TREES = Size(trees=80, leaves=48, rate=0.09), Size(trees=40, leaves=16, rate=0.08)
 FEWEST_FOR_FEATURES = 100
 SHORT, MEDIUM, LONG = 3.0, 12.0, 24.0  # half-lives, in a series' periods
 REACH = 4.0  # in a series' typical errors; an earlier actual further from a forecast says no more
