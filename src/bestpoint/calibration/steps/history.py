@@ -85,11 +85,15 @@ class History:
 
     def mean(self, values: Floats, half_life: float, prior_cells: float = 0.0) -> Floats:
         """The series' mean so far, with a half-life in cells, shrunk toward 0 as by `prior_cells` zeros."""
+        return self.states(values, half_life, prior_cells)[self._latest]
+
+    def states(self, values: Floats, half_life: float, prior_cells: float = 0.0) -> Floats:
+        """The same mean after each cell, then over each series' lifetime, and last for an unknown series."""
         cells = self._cell_means(values)
         decay = 0.5 ** (1 / half_life) if half_life else 0.0
         sums, sizes = decayed_sums(cells, self._starts, decay)
         lifetime = sum_by(self._cell_series, cells) / (np.diff(self._starts) + prior_cells)
-        return np.concatenate([sums / (sizes + prior_cells), lifetime, [0.0]])[self._latest]
+        return np.concatenate([sums / (sizes + prior_cells), lifetime, [0.0]])
 
     def season_ago(self, values: Floats) -> Floats:
         """The series' value one season before the row's time, or 0 if that was not known."""
@@ -103,8 +107,9 @@ class History:
             formula = _read(slots[:, : PAST + 1].ravel(), self._short_place)
         return SeriesTerm(formula, values[self._replay.row_at], table, self._place)
 
-    def by_series(self, values: Floats) -> Term:
-        """As `term`, for values that are the same at every lead and for past rows."""
+    def by_series(self, states: Floats) -> Term:
+        """The term of some `states`. A new row gets its series' latest, whatever its lead."""
+        values = states[self._latest]
         latest = values[self._count :].reshape(-1, self._leads + 3)[:, UNTIMED]
         return self._replay.given(_read(latest, self._series), values)
 

@@ -16,12 +16,12 @@ from bestpoint.calibration.steps.level import fit_level
 from bestpoint.calibration.steps.regression import regress
 from bestpoint.inputs import Floats
 from bestpoint.observations import sum_by
+from bestpoint.parallel import map_blocks
 
 CENTRE_TREES, SPREAD_TREES = Size(trees=80, leaves=48, rate=0.09), Size(trees=40, leaves=16, rate=0.08)
 FEWEST_FOR_FEATURES = 100
 SHORT, MEDIUM, LONG = 3.0, 12.0, 24.0  # half-lives, in a series' periods
 REACH = 4.0  # in a series' typical errors; an earlier actual further from a forecast says no more
-TILT = 4.0  # a model's share of a series goes with its recent error to this negative power
 LEAST_SIZE = 0.25  # in typical errors, so that an error near zero has an ordinary logarithm
 
 
@@ -121,10 +121,15 @@ class Location:
 
     def _suited_models(self, history: History) -> Term:
         """The move from the shared blend to one that favours the models which have suited the series."""
-        gaps = self._blend.gaps
-        misses = np.array([history.mean(abs(self._errors - self._replay.held_out(x)), MEDIUM) for x in gaps])
+        gaps, held_out = self._blend.gaps, self._replay.held_out
+        misses = np.array(map_blocks(lambda x: history.states(abs(self._errors - held_out(x)), MEDIUM), gaps))
         misses += 0.05 * misses.mean(axis=0) + 1e-12
-        shares: Floats = (misses.min(axis=0) / misses) ** TILT
-        shares *= history.mean(np.ones(len(self._errors)), MEDIUM, 1) / shares.sum(axis=0)
-        moves = [combine(np.multiply, history.by_series(x), gap) for x, gap in zip(shares, gaps, strict=True)]
-        return combine(lambda *parts: total([*parts]), *moves)
+        shares: Floats = np.square(
+            np.square(misses.min(axis=0) / misses)
+        )  # half the error, 16 times the share
+        shares *= history.states(np.ones(len(self._errors)), MEDIUM, 1) / shares.sum(axis=0)
+
+        def move(*columns: Any) -> Any:
+            return total([*map(np.multiply, columns[: len(gaps)], columns[len(gaps) :])])
+
+        return combine(move, *map_blocks(history.by_series, [*shares]), *gaps)
