@@ -7,8 +7,6 @@ import pytest
 
 import bestpoint as bp
 from benchmarks import honesty
-from bestpoint.observations import Request, read_observations
-from bestpoint.validation import Validation
 from bestpoint.validation.gain import CERTAIN, RELIABLE
 from tests.strategies import lognormal
 
@@ -120,16 +118,3 @@ def test_low_actuals_in_the_last_period_do_not_spoil_the_fix(factor, series):
 def test_a_shock_in_a_few_periods_is_not_a_gain(periods):
     case = partial(honesty.panel, names="time", series=60, periods=periods, shared=0.9)
     assert honesty.false_claims(case, 40)[0] <= 0.075
-
-
-def test_overlapping_horizons_widen_the_error():
-    time, ahead = np.indices((40, 6)).reshape(2, -1)
-    falls, y = np.sin(time / 3), np.random.default_rng(0).normal(size=240)
-    errors = [
-        Validation.of(read_observations(bp.metric("mae"), Request(y, y, time=time, issued=time - 1 - lag)))
-        .uncertainty()
-        .measure(falls)
-        .error[0]
-        for lag in (0, ahead)
-    ]
-    assert errors[1] > 2 * errors[0]

@@ -178,3 +178,10 @@ def test_sql_says_when_it_cannot_read_the_times():
     )
     with pytest.warns(bp.BestpointWarning, match="SQL cannot read ds"):
         assert '"ds"' not in calibrator.to_sql()
+
+
+def test_a_narrow_lead_over_the_best_model_is_used_but_not_claimed():
+    fits = ((p, bp.calibrate(y, p, "mae")) for y, p in (models(60, seed) for seed in range(40)))
+    p, calibrator = next(x for x in fits if 0.6 < x[1].summary.gain / (x[1].summary.uncertainty or 1) < 1.1)
+    assert not calibrator.summary.changed and "No reliable gain over the best single" in str(calibrator)
+    assert (calibrator.predict(p)[:, None] != p).all()

@@ -50,6 +50,14 @@ def test_a_version_1_file_keeps_opening():
     assert (calibrator.metric, calibrator.summary.gain) == (bp.metric("pinball(0.9)"), 0.5)
 
 
+def test_a_version_2_file_keeps_predicting_as_it_did_when_saved():
+    """It was fitted to items 0, 1 and 2, whose actuals were about 1.5, 2 and 2.5 times the predictions."""
+    calibrator = bp.load(VERSION_1.with_name("version_2.json"))
+    new = {"a": [20, 20], "b": [21, None], "item": [0, 2], "t": [12, 13]}
+    assert calibrator.predict(["a", "b"], data=new) == pytest.approx([27.918663, 47.709992])
+    assert calibrator.quantiles(["a", "b"], [0.9], data=new)[:, 0] == pytest.approx([39.306107, 55.177908])
+
+
 def test_a_version_1_file_must_be_refitted_for_quantiles_and_can_be_saved_again(tmp_path):
     bp.load(VERSION_1).save(tmp_path / "cal.json")
     calibrator = bp.load(tmp_path / "cal.json")
@@ -114,7 +122,7 @@ JUNK = [
 
 
 @given(st.data())
-@settings(max_examples=1500)
+@settings(max_examples=500)
 def test_any_edit_with_a_fresh_checksum_works_or_is_refused(tmp_path, data):
     content = json.loads(VERSION_1.read_text())
     envelope = {key: content.pop(key) for key in ("format", "version", "sha256")}

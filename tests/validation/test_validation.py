@@ -109,3 +109,12 @@ def test_one_heavy_row_is_no_evidence():
 def test_bad_clocks_are_explained(columns, message):
     with pytest.raises(bp.BestpointError, match=message):
         validation([1, 2], [1, 2], **columns)
+
+
+def test_periods_that_err_together_widen_the_error():
+    y = np.sin(np.arange(30) / 3)
+    in_order, shuffled = (
+        validation(y, y, time=time).uncertainty().measure(y).error[0]
+        for time in (np.arange(30), np.arange(30) * 11 % 30)
+    )
+    assert in_order > 2 * shuffled

@@ -25,7 +25,9 @@ COVERAGE_ROWS = 5000  # for each fit
 def measure(found: Calibration) -> Summary:
     """The summary's figures, with no text yet."""
     rows, objective, judge = found.replay.rows, found.objective, found.judge
-    is_fixed = bool(found.strength) or found.formula is not found.before.formula
+    is_fixed = found.formula is not found.before.formula
+    if found.strength:
+        is_fixed = not found.tested_gain or bool(found.tested_gain.strength) or objective.max_bias is not None
     changed = is_fixed and objective.method != "none"
     several = len(rows.predictions) > 1
     tested = found.tested_gain

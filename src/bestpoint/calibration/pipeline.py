@@ -81,6 +81,9 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
         if judge and len(rows) >= FEWEST_ROWS and not rewards_nothing:
             gain = judge.gain(otherwise.values, after.values)
         strength = gain.strength if gain else 0.0
+        if gain and len(baseline.models) > 1:
+            # Picking one of several models is a bet too, so here the better result needs no clear lead.
+            strength = gain.strength_of_lead
 
     # Keep as much of the change as the test supports.
     formula = after.formula

@@ -20,7 +20,7 @@ class Summary:
     ----------
     metric, method : str
     changed : bool
-        Whether the predictions are changed.
+        Whether the predictions are changed. With several, whether they reliably beat the best single one.
     before, after, gain : float or None
         With several predictions, `before` is the score of the best single one.
     uncertainty : float or None

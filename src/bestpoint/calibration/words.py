@@ -99,6 +99,8 @@ def _refusal(found: Calibration, metric: Metric) -> str:
 
 def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
     result = "Predictions left unchanged."
+    if summary.strength and summary.baseline:
+        return _narrow_lead(summary, metric)
     if summary.baseline:
         result = f"The best single prediction, {summary.baseline}, is used unchanged."
     if found.objective.multiple is not None:
@@ -114,6 +116,17 @@ def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
         gain, error = summary.declined
         text += f" The fix that was tested gave a {_gain(metric, gain, error, ' of ')}."
     return text
+
+
+def _narrow_lead(summary: Summary, metric: Metric) -> str:
+    assert summary.before is not None and summary.after is not None
+    gain = _gain(metric, summary.before - summary.after, summary.uncertainty)
+    scores = f"{metric.label} {metric.format(summary.before)} -> {metric.format(summary.after)}"
+    share = "it is" if summary.strength == 1 else f"{percent(summary.strength)} of its difference is"
+    return (
+        f"No reliable gain over the best single prediction, {summary.baseline}: {scores} ({gain}).\n"
+        f"The calibrated blend did a little better, so {share} used.\n{next(_blend(summary))}"
+    )
 
 
 def _blend(summary: Summary) -> Iterator[str]:

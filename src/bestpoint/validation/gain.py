@@ -40,12 +40,16 @@ class Gain(NamedTuple):
             else (self.size / self.error - RELIABLE) / (CERTAIN - RELIABLE)
         )
 
+    @property
+    def strength_of_lead(self) -> float:
+        """The same between two equal rivals, where any gain starts to count."""
+        return Gain(self.size + RELIABLE * self.error, self.error).strength
+
 
 class Uncertainty:
     """The jackknife's standard error of a weighted mean, over whichever kind of unit makes it largest.
 
-    The units are outcomes, stretches of time, and any `groups`. Stretches are `overlapping` where a forecast
-    spans several periods. Get one from `Validation.uncertainty`.
+    The units are outcomes, stretches of time, and any `groups`. Get one from `Validation.uncertainty`.
     """
 
     def __init__(
@@ -56,9 +60,7 @@ class Uncertainty:
         groups: Sequence[Ints] = (),
         slices: Ints | None = None,
         count: int = 1,
-        overlapping: bool = False,
     ) -> None:
-        self._overlapping = overlapping
         self._weights = np.ones(len(outcomes)) if weights is None else weights
         self._slices, self._count = slices, count
         self._weight = _sum_by(slices, self._weights, count)
@@ -79,7 +81,7 @@ class Uncertainty:
         errors = [np.nan_to_num(self._outcomes.error(weighted), nan=np.inf)]
         errors += [units.error(weighted) for units in self._groups]
         if self._stretches is not None:
-            errors.append(self._stretches.error(weighted, exposure, overlapping=self._overlapping))
+            errors.append(self._stretches.error(weighted, exposure, in_order=True))
         return MeanWithError(sums / weight * unit, np.fmax.reduce(errors) / weight * unit)
 
     @np.errstate(all="ignore")
@@ -108,7 +110,7 @@ class _Units:
         self._units, keys = dense(codes if slices is None else slices * width + codes)
         self._owners, self._count, self._weights = keys // width, count, weights
 
-    def error(self, values: Floats, exposure: Floats | None = None, *, overlapping: bool = False) -> Floats:
+    def error(self, values: Floats, exposure: Floats | None = None, *, in_order: bool = False) -> Floats:
         """The error of each slice's total, if `values` go with weight times exposure. NaN for one unit."""
         shares, factor = self._by_weight
         if exposure is not None and len(shares) >= FEWEST_TO_COMPARE:
@@ -116,7 +118,7 @@ class _Units:
         totals = _sum_by(self._units, values, len(shares))
         left_out = (totals - shares * self._by_slice(totals)[self._owners]) / (1 - shares)
         variance = self._by_slice(left_out**2)
-        if overlapping:  # neighbours that err together tell less
+        if in_order:  # neighbours that err together, as under overlapping horizons, tell less
             products = np.append(left_out[1:] * left_out[:-1] * (np.diff(self._owners) == 0), 0)
             memory = np.nan_to_num(self._by_slice(products) / variance).clip(0, MOST_MEMORY)
             variance *= (1 + memory) / (1 - memory)

@@ -112,10 +112,7 @@ class Validation:
             if new_groups and len(column.values) >= MANY_GROUPS
         ]
         weights = None if self.rows.weights is None else self.rows.weights[rows]
-        overlapping = (
-            self.issued is not None and self.known is not None and bool((self.known > self.issued + 1).any())
-        )
-        return Uncertainty(weights, self.outcomes[rows], stretches, groups, slices, count, overlapping)
+        return Uncertainty(weights, self.outcomes[rows], stretches, groups, slices, count)
 
 
 def _number_times(times: Floats) -> tuple[Ints, Floats]:

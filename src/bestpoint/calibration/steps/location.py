@@ -120,13 +120,14 @@ class Location:
         return [combine(gap, *map(history.term, pair), self._blend.linear, typical) for pair in pairs]
 
     def _suited_models(self, history: History) -> Term:
-        """The move from the shared blend to one that favours the models which have suited the series."""
+        """The move from the shared blend to one that favours the models which have suited the series.
+
+        A model with half the recent error of another gets 16 times its share.
+        """
         gaps, held_out = self._blend.gaps, self._replay.held_out
         misses = np.array(map_blocks(lambda x: history.states(abs(self._errors - held_out(x)), MEDIUM), gaps))
         misses += 0.05 * misses.mean(axis=0) + 1e-12
-        shares: Floats = np.square(
-            np.square(misses.min(axis=0) / misses)
-        )  # half the error, 16 times the share
+        shares: Floats = np.square(np.square(misses.min(axis=0) / misses))
         shares *= history.states(np.ones(len(self._errors)), MEDIUM, 1) / shares.sum(axis=0)
 
         def move(*columns: Any) -> Any:
