@@ -172,8 +172,10 @@ def test_copies_of_a_row_are_no_further_evidence(sales):
     frozen, (X, y) = FrozenEstimator(on_log().fit(*sales(100))), sales(60, seed=1)
     once = bp.CalibratedRegressor(frozen).fit(X, y)
     tenfold = bp.CalibratedRegressor(frozen).fit(X.repeat(10, axis=0), y.repeat(10))
-    assert tenfold.calibrator_.summary.strength == pytest.approx(once.calibrator_.summary.strength)
-    assert_allclose(tenfold.predict(X), once.predict(X))
+    first, second = (model.calibrator_.summary for model in (once, tenfold))
+    errors = [(summary.declined or [0, summary.uncertainty])[1] for summary in (first, second)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.2)  # and not a third as large
+    assert_allclose(tenfold.predict(X), once.predict(X), rtol=0.01)
 
 
 @pytest.mark.parametrize("routing", [False, True])

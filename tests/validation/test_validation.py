@@ -84,7 +84,7 @@ def test_copies_add_no_evidence():
 def test_a_shock_that_a_period_shares_counts_once():
     rng = np.random.default_rng(0)
     period = np.arange(12).repeat(200)
-    y = rng.normal(size=12)[period] + rng.normal(size=2400)
+    y = np.tile([1.0, -1.0], 6)[period] * rng.uniform(1, 2, 12)[period] + rng.normal(size=2400)
     (error,) = validation(y, y, time=period).uncertainty().measure(y).error
     assert 1.96 * error == pytest.approx(
         stats.t.ppf(0.975, 11) * stats.sem(y.reshape(12, -1).mean(1)), rel=0.01

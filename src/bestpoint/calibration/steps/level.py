@@ -17,6 +17,7 @@ SHORTEST_SHARE = 0.07  # of all the time; a change must last for over half of th
 NOISE_STRETCHES = 12
 NOISE_LIMIT = 2.8  # in standard errors; real errors have long spells that pass
 SHOCK = 6.0  # in standard errors
+MEDIAN_TO_SD = 1.48  # of a normal's absolute value
 MEAN_TO_SD = 1.25  # of a normal's absolute value; also how much noisier its median is than its mean
 
 
@@ -51,6 +52,13 @@ def fit_level(replay: Replay, clock: Clock, errors: Floats) -> Term | None:
     times = np.maximum.accumulate(time.values[sample])[known[sample].searchsorted(ends, side="right") - 1]
     times, firsts = np.unique(times, return_index=True)
     return Term(where(clock.is_past, Interp(times, in_hindsight[firsts]).of(TIME), so_far[-1]), values)
+
+
+def shared_shocks(errors: Floats, periods: Ints) -> Floats:
+    """For each row, its period's mean error if that is far out of line with the others', and else 0."""
+    means = sum_by(periods, errors) / np.bincount(periods)
+    gaps = means - np.median(means)
+    return np.where(abs(gaps) > SHOCK * MEDIAN_TO_SD * np.median(abs(gaps)), gaps, 0)[periods]  # type: ignore[no-any-return]
 
 
 def _bin_means(errors: Floats, weights: Floats, bins: Ints, count: int, known: int) -> Floats:

@@ -12,7 +12,7 @@ from bestpoint.calibration.steps.boosting import Booster, Size
 from bestpoint.calibration.steps.clock import Clock
 from bestpoint.calibration.steps.groups import group_effects, groupings
 from bestpoint.calibration.steps.history import History
-from bestpoint.calibration.steps.level import fit_level
+from bestpoint.calibration.steps.level import fit_level, shared_shocks
 from bestpoint.calibration.steps.regression import regress
 from bestpoint.inputs import Floats
 from bestpoint.observations import sum_by
@@ -110,7 +110,9 @@ class Location:
 
     def _earlier_actuals(self, history: History, typical: Term) -> list[Term]:
         """How far the blend lies from the series' earlier actuals, which shows a model that overreacts."""
-        columns = (self._actuals, np.ones(len(self._actuals)))
+        periods = self._replay.validation.periods
+        assert periods is not None
+        columns = (self._actuals - shared_shocks(self._errors, periods), np.ones(len(periods)))
         pairs = [[history.mean(column, half_life) for column in columns] for half_life in (0, SHORT, LONG)]
         pairs += [[history.season_ago(column) for column in columns]] if history.has_season else []
 
