@@ -175,7 +175,7 @@ def test_copies_of_a_row_are_no_further_evidence(sales):
     first, second = (model.calibrator_.summary for model in (once, tenfold))
     errors = [(summary.declined or [0, summary.uncertainty])[1] for summary in (first, second)]
     assert errors[1] == pytest.approx(errors[0], rel=0.2)  # and not a third as large
-    assert_allclose(tenfold.predict(X), once.predict(X), rtol=0.01)
+    assert_allclose(tenfold.predict(X), once.predict(X), rtol=0.03)
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -58,7 +58,7 @@ def shared_shocks(errors: Floats, periods: Ints) -> Floats:
     """For each row, its period's mean error if that is far out of line with the others', and else 0."""
     means = sum_by(periods, errors) / np.bincount(periods)
     gaps = means - np.median(means)
-    return np.where(abs(gaps) > SHOCK * MEDIAN_TO_SD * np.median(abs(gaps)), gaps, 0)[periods]  # type: ignore[no-any-return]
+    return np.where(abs(gaps) > SHOCK * MEDIAN_TO_SD * np.median(abs(gaps)), gaps, 0)[periods]
 
 
 def _bin_means(errors: Floats, weights: Floats, bins: Ints, count: int, known: int) -> Floats:
