@@ -190,3 +190,14 @@ def test_quantiles_count_the_zeros_that_the_metric_skipped():
     y[np.arange(6000) % 5 < 3] = 0
     found = bp.calibrate(y, p, "mape", zeros="skip").quantiles([7.0], [0.5, 0.8])
     assert found[0] == pytest.approx([0, 7], rel=0.1)
+
+
+def test_without_time_the_rows_of_a_sum_do_not_learn_from_each_other():
+    claims = []
+    for seed in range(10):
+        frame = demand(seed, periods=6, items=40)
+        claims.append(
+            bp.calibrate("y", "p", "wape", groups="item", judged_at=[["item"]], data=frame).summary.changed
+        )
+    assert sum(claims) <= 1
+    assert "a single total" in str(bp.calibrate("y", "p", "wape", judged_at=[["item"], []], data=frame))

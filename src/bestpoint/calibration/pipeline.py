@@ -17,7 +17,7 @@ from bestpoint.formula import Expr
 from bestpoint.inputs import Ints
 from bestpoint.metrics import Sample
 from bestpoint.observations import Observations
-from bestpoint.validation import Gain
+from bestpoint.validation import Gain, Validation
 
 FEWEST_ROWS = 5
 BETTER_THAN_NOTHING = 0.9  # of the score of forecasting zero throughout
@@ -47,7 +47,7 @@ class Calibration:
 
 
 def run_calibration(rows: Observations, objective: Objective) -> Calibration:
-    replay, scale = Replay(rows), Scale.of(rows)
+    replay, scale = Replay(_validation(rows, objective)), Scale.of(rows)
     clock = Clock.of(rows.time) if rows.time else None
     baseline = read_baseline(replay, objective)
     # One row that owns the loss would set the fix, and hide the others' gain. To a mean it matters.
@@ -109,6 +109,13 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
         strength,
         rewards_nothing,
     )
+
+
+def _validation(rows: Observations, objective: Objective) -> Validation:
+    """A sum is one outcome. Time keeps its rows on one side of a split, and else the coarsest level must."""
+    if rows.time or not objective.levels:
+        return Validation.of(rows)
+    return Validation(rows, min(objective.levels, key=lambda sums: len(sums.examples)).codes)
 
 
 def _rewards_nothing(replay: Replay, judge: Judge | None, given: Term, calibrated: Term) -> bool:

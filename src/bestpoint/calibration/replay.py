@@ -62,8 +62,8 @@ class Replay:
     places hold what each fit makes of its own sample, for the next step of the same fit to learn from.
     """
 
-    def __init__(self, rows: Observations) -> None:
-        self.rows, self.validation = rows, Validation.of(rows)
+    def __init__(self, validation: Validation) -> None:
+        self.validation, self.rows = validation, (rows := validation.rows)
         self.emphasis: Floats = np.broadcast_to(1.0, len(rows))
         self.splits = self.validation.splits()
         self.fits: list[Fit] = []

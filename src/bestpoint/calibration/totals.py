@@ -53,13 +53,14 @@ class Totals:
         if finished is formula:
             return self._moved(formula, now, target)
         low, high = 0.0, 2.0 + abs(now / (target - now)) * (target > now)
-        for way in (1 + 1e-6, *[None] * HALVINGS):
-            way = way or (low + high) / 2
+        way = 1 + 1e-6  # the share of the gap to the target that the move makes up
+        for _ in range(HALVINGS):
             finished = finish(self._moved(formula, now, now + way * (target - now)))
             got = self._means(finished, timed)[0]
             if abs(got - actual) <= max(self._limit * (1 + 1e-10), 1e-4) * abs(actual):
                 return finished
             low, high = (way, high) if (got - actual) * (now - actual) > 0 else (low, way)
+            way = (low + high) / 2
         if self._objective.max_bias is None:
             return finished
         raise InputError(

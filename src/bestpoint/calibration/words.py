@@ -92,6 +92,8 @@ def _refusal(found: Calibration, metric: Metric) -> str:
         return f"No reliable gain: it takes {FEWEST_ROWS} rows or more to test a fix."
     if found.judge is None and found.replay.goes_forward:
         return "No reliable gain: each forecast was made before any actual was known, so none can test a fix."
+    if found.judge is None and found.objective.levels:
+        return "No reliable gain: a single total cannot test a fix. Give time, for a total in each period."
     if found.judge and found.replay.count_periods(found.judge.chosen) == 1:
         return "No reliable gain: only one period could be tested, which cannot show that a gain lasts."
     return "No reliable gain."
