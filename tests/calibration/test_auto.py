@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import bestpoint as bp
+from bestpoint.calibration.steps.regression import robust_weights
 from tests.strategies import every_metric, lognormal
 
 LOG_SHIFTS = {"mape": -1, "rmspe": -1.5, "mae": 0, "rmse": 0.5, "mre": 1}  # of the optimum, in sigma^2
@@ -285,3 +286,31 @@ def test_under_smape_a_dead_item_gets_exactly_zero():
     y, p = lognormal(2000, 0.3)
     y[:400], p[:400] = 0, p[:400] / 1000
     assert bp.calibrate(y, p, "smape").predict([0.005, 7]) == pytest.approx([0, 7], rel=0.06, abs=0)
+
+
+def test_a_few_stock_outs_move_a_mape_fix_only_part_of_the_way():
+    fresh, fresh_p = lognormal(5000, seed=99)
+    scores = []
+    for seed in range(5):
+        y, p = lognormal(1000, seed=seed)
+        y[:15] *= 0.02
+        scores.append(bp.score(fresh, bp.calibrate(y, p, "mape").predict(fresh_p), "mape"))
+    assert np.mean(scores) < 1.33 * bp.score(fresh, fresh_p, "mape")
+
+
+def test_a_thousand_rows_find_most_of_a_smooth_effect_of_features():
+    misses = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X, p = rng.normal(size=(4000, 6)), rng.lognormal(3, 1, 4000)
+        best = p * np.exp(0.3 * np.sin(2 * X[:, 0]) + 0.2 * X[:, 1])
+        y = best * rng.lognormal(0, 0.3, 4000)
+        calibrator = bp.calibrate(y[:1000], p[:1000], "mae", X=X[:1000])
+        misses.append(np.std(np.log(calibrator.predict(p[1000:], X=X[1000:]) / best[1000:])))
+    assert np.mean(misses) < 0.125  # the effect itself is 0.29
+
+
+def test_an_outlier_pulls_a_regression_no_harder_as_it_grows():
+    residuals = np.r_[np.ones(998), 10, 100]
+    pulls = robust_weights(residuals, np.ones(1000)) * residuals
+    assert pulls[-1] == pytest.approx(pulls[-2]) and pulls[-1] < 3 * pulls[0]

@@ -118,3 +118,13 @@ def test_low_actuals_in_the_last_period_do_not_spoil_the_fix(factor, series):
 def test_a_shock_in_a_few_periods_is_not_a_gain(periods):
     case = partial(honesty.panel, names="time", series=60, periods=periods, shared=0.9)
     assert honesty.false_claims(case, 40)[0] <= 0.075
+
+
+def test_without_time_a_gain_that_differs_by_group_is_as_uncertain_as_the_groups():
+    rng = np.random.default_rng(0)
+    groups, p = np.repeat(np.arange(60), 100), rng.lognormal(3, 0.1, 6000)
+    y = p * np.exp(np.where(groups < 3, 1, 0) + rng.normal(0, 0.05, 6000))
+    summary = bp.calibrate(y, p, "mae", groups=groups).summary
+    gain, error = summary.declined or (summary.gain, summary.uncertainty)
+    # Three groups hold all of the gain, so its relative error is about one over the root of three.
+    assert error > 0.4 * gain > 0

@@ -185,3 +185,36 @@ def test_a_narrow_lead_over_the_best_model_is_used_but_not_claimed():
     p, calibrator = next(x for x in fits if 0.6 < x[1].summary.gain / (x[1].summary.uncertainty or 1) < 1.1)
     assert not calibrator.summary.changed and "No reliable gain over the best single" in str(calibrator)
     assert (calibrator.predict(p)[:, None] != p).all()
+
+
+def test_a_series_is_not_dragged_down_by_its_last_month_out_of_stock():
+    errors = noise(0.3, (300, 1)) + noise(0.1, seed=3)
+    errors[:10, 37] -= 5
+    past, new = panel(errors)
+    # The noise alone leaves an error of 0.08.
+    assert log_error(bp.calibrate("y", "p", "mae", **NIXTLA, data=past), new)[:20].mean() < 0.16
+
+
+def test_few_short_series_with_one_bias_get_nearly_one_factor():
+    spreads = []
+    for seed in range(8):
+        past, new = panel(0.5 + noise(0.2, (8, 10), seed))
+        found = bp.calibrate("y", "p", "mae", **NIXTLA, data=past).transform(new)
+        spreads.append(np.log(found["calibrated"] / found["p"]).std(ddof=0))
+    assert np.mean(spreads) < 0.2 / 5
+
+
+def test_equally_good_models_get_nearly_equal_weights_from_few_rows():
+    spreads = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        y = rng.lognormal(3, 1, 100)
+        p = {f"model {number}": 1.5 * y * rng.lognormal(0, 0.3, 100) for number in range(8)}
+        spreads.append(np.std([*bp.calibrate(y, p, "mae").summary.weights.values()]))
+    assert np.mean(spreads) < 0.03
+
+
+def test_a_gain_by_series_is_never_stated_as_nearly_certain():
+    past, _ = panel(0.5 + noise(0.3, (300, 1)) + noise(0.1, seed=3))
+    summary = bp.calibrate("y", "p", "mae", **NIXTLA, data=past).summary
+    assert summary.uncertainty > 0.05 * summary.gain > 0

@@ -7,6 +7,7 @@ from scipy import stats
 import bestpoint as bp
 from bestpoint.observations import Request, read_observations
 from bestpoint.validation import Validation
+from bestpoint.validation.gain import Uncertainty
 
 
 def validation(y, p, **columns):
@@ -118,3 +119,10 @@ def test_periods_that_err_together_widen_the_error():
         for time in (np.arange(30), np.arange(30) * 11 % 30)
     )
     assert in_order > 2 * shuffled
+
+
+def test_three_periods_that_all_fell_do_not_make_a_gain_certain():
+    periods = np.repeat(np.arange(3), 200)
+    falls = np.array([0.1, 0.2, 3.0])[periods]
+    gain = Uncertainty(None, np.arange(600), periods, [], None, 1).gain_of(falls, 10.0)
+    assert gain.error >= np.std([0.1, 0.2, 3.0], ddof=1) / np.sqrt(3)
