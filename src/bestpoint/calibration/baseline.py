@@ -15,8 +15,6 @@ from bestpoint.metrics import Sample
 from bestpoint.metrics.loss import P
 from bestpoint.observations import Observations
 
-AVERAGE = "the plain average"
-
 
 class Baseline(NamedTuple):
     """`best` is the one model, or whichever each fit found best; `name` is the last fit's choice."""
@@ -39,13 +37,13 @@ def read_baseline(replay: Replay, objective: Objective) -> Baseline:
     mean = combine(_mean_of_known, *models)
     filled = [combine(lambda p, other: np.where(is_known(p), p, other), model, mean) for model in models]
     edge = replay.rows.metric.predictions.edge
+    usable = [
+        np.where(model.values > edge, model.values, mean.values) if edge > -np.inf else model.values
+        for model in filled
+    ]
 
     def choose(fit: Fit) -> int:
         judge = Judge(replay, objective, fit.train if objective.levels else fit.sample)
-        usable = [
-            np.where(model.values > edge, model.values, mean.values) if edge > -np.inf else model.values
-            for model in filled
-        ]
         return int(np.nan_to_num([judge.score(values) for values in usable], nan=np.inf).argmin())
 
     choices = [choose(fit) for fit in replay.fits]
