@@ -40,6 +40,11 @@ def combine(function: Callable[..., Any], *terms: Term) -> Term:
     return Term(const(function(*(term.formula for term in terms))), values)
 
 
+def effective_outcomes(weights: Floats, repeats: Ints) -> float:
+    """The number of equally weighted outcomes that would tell as much as these rows."""
+    return float(weights.sum() ** 2 / (weights**2 @ repeats))
+
+
 class Fit(NamedTuple):
     """One split, or all rows.
 
@@ -65,7 +70,7 @@ class Replay:
     def __init__(self, validation: Validation) -> None:
         self.validation, self.rows = validation, (rows := validation.rows)
         self.emphasis: Floats = np.broadcast_to(1.0, len(rows))
-        self.splits = self.validation.splits()
+        self.splits = validation.splits()
         self.fits: list[Fit] = []
         start = len(rows)
         for train, test in [*self.splits, (np.arange(len(rows)), np.arange(0))]:
@@ -139,8 +144,8 @@ class Replay:
         return 0.5 ** ((periods.max() - periods) / (np.ptp(periods) + 1))  # type: ignore[no-any-return]
 
     def effective_rows(self, fit: Fit, weights: Floats) -> float:
-        """The number of equally weighted outcomes that would tell as much as the fit's sample."""
-        return float(weights.sum() ** 2 / (weights**2 @ self.validation.repeats[fit.sample]))
+        """The effective outcomes in the fit's sample."""
+        return effective_outcomes(weights, self.validation.repeats[fit.sample])
 
     def given(self, formula: Expr, values: Floats) -> Term:
         """The term of one value for each row, which is the same to every fit."""

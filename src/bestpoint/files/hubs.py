@@ -11,11 +11,11 @@ import polars as pl
 from bestpoint.files.headers import Wanted
 from bestpoint.files.level_headers import join_header
 from bestpoint.files.options import ReadOptions
+from bestpoint.files.parquet import PARQUET, files_in
 from bestpoint.files.reading import read_table
 from bestpoint.files.table import CsvStyle, Table
 
 HUB_FOLDERS = ("model-output", "data-processed")
-PARQUET = (".parquet", ".pq")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,7 @@ class _Stacked(Table):
 def read_hub_folder(folder: Path, wanted: Sequence[Wanted], options: ReadOptions) -> Table | None:
     """A hub's files as one table, with the model that only their names tell. None for anything else."""
     folder = next((folder / name for name in HUB_FOLDERS if (folder / name).is_dir()), folder)
-    paths = [
-        path
-        for path in (sorted(folder.rglob("*")) if folder.is_dir() else ())
-        if path.suffix.lower() in (".csv", *PARQUET) and path.is_file()
-        if not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
-    ]
+    paths = files_in(folder, (".csv", *PARQUET)) if folder.is_dir() else []
     models = list(map(_model_of, paths))
     if not any(models) and all(path.suffix.lower() in PARQUET for path in paths):
         return None

@@ -13,6 +13,7 @@ from bestpoint.errors import InputError
 from bestpoint.files.table import Table
 from bestpoint.inputs.calendar import MONTHS
 
+PARQUET = (".parquet", ".pq")
 STREAM_ABOVE = 10_000_000  # rows
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -42,14 +43,18 @@ def read_parquet(name: str, source: Path | bytes) -> Table:
     return Table(name, cells, schema.names(), streamed=rows > STREAM_ABOVE)
 
 
-def _data_files(folder: Path) -> list[Path]:
+def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """The data files, without the markers and unfinished parts that Spark and others leave beside them."""
-    files = [
+    return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (".parquet", ".pq") and path.is_file()
+        if path.suffix.lower() in suffixes and path.is_file()
         if not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
     ]
+
+
+def _data_files(folder: Path) -> list[Path]:
+    files = files_in(folder, PARQUET)
     if not files:
         raise InputError(f"{folder} is a folder with no Parquet files in it. Name a file instead.")
     return files

@@ -39,11 +39,10 @@ class Members(Law):
 
     def expect(self, term: Term, at: Floats, which: Ints) -> Floats:
         sample = self.sample
-        weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
         totals = sample.totals(
             lambda y, p, **rest: term(y=y.astype(np.float64, copy=False), **rest), at, which
         )
-        return totals / weight[which]
+        return totals / sample.run_weights[which]
 
     def landmarks(self) -> Floats:
         values = self.sample.merged()

@@ -50,17 +50,16 @@ class EvalMetric(Evaluation):
         # XGBoost keeps six decimals of a score, which early stopping on small ones cannot use.
         y, weights = dmatrix.get_label(), dmatrix.get_weight()
         digits = self.leading_zeros(y, weights)
-        return self.name + (f"_x1e{digits}" if digits else ""), self.score(y, preds, weights) * 10.0**digits
+        return self.name(digits), self.score(y, preds, weights) * 10.0**digits
 
     def leading_zeros(self, y: Floats, weights: Floats) -> int:
         constant = np.full(len(y), self.scale.encode(np.maximum(y.mean(dtype=float), self.scale.floor)))
         size = self.score(y, constant, weights)
         return -math.floor(math.log10(size)) if 0 < size < 0.01 else 0
 
-    @property
-    def name(self) -> str:
+    def name(self, digits: int) -> str:
         """XGBoost splits its log at - and :, and maximises names that start with "map", "pre" or "auc"."""
-        return re.sub(r"[-:\s]", "_", self.metric.label).upper()
+        return re.sub(r"[-:\s]", "_", self.metric.label).upper() + (f"_x1e{digits}" if digits else "")
 
 
 class EstimatorMetric:
@@ -68,7 +67,7 @@ class EstimatorMetric:
 
     def __init__(self, check: EvalMetric, task: Task) -> None:
         self.check, self.digits = check, check.leading_zeros(task.y, task.y[:0])
-        self.__name__ = check.name + (f"_x1e{self.digits}" if self.digits else "")
+        self.__name__ = check.name(self.digits)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
         return self.check.score(y_true, y_pred, sample_weight) * 10.0**self.digits

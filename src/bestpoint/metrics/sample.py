@@ -64,6 +64,11 @@ class Sample:
     def weights(self) -> Floats:
         return np.ones(len(self.y)) if self.w is None else self.w
 
+    @cached_property
+    def run_weights(self) -> Floats | Ints:
+        """Each run's total weight."""
+        return self.sizes if self.w is None else self.reduce(np.add, self.w)
+
     @property
     def compact_weights(self) -> Floats:
         """A single weight where all are equal."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bestpoint.calibration.baseline import best_for_lowest
-from bestpoint.calibration.replay import Fit, Replay, Term
+from bestpoint.calibration.replay import Fit, Replay, Term, effective_outcomes
 from bestpoint.calibration.scale import Scale, clip
 from bestpoint.calibration.steps.curves import ROWS_PER_KNOT, local_steps, monotone_steps, with_values
 from bestpoint.formula import Expr, substitute, variable, where
@@ -49,7 +49,7 @@ def best_point(
 
 def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None) -> tuple[Expr, Expr]:
     """The shape is fitted knot by knot, where one outcome weighs more, and so with less room for any."""
-    outcomes = float(rows.w.sum() ** 2 / (rows.w**2 @ repeats))
+    outcomes = effective_outcomes(rows.w, repeats)
     local = cap_influence(rows, repeats, min(outcomes, max(ROWS_PER_KNOT, outcomes / CURVE_KNOTS[-1])))
     by_index = P
     if x is not None:

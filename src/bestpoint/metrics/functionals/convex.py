@@ -160,7 +160,7 @@ class Exponential(Root):
 
     def solve(self, loss: Loss, sample: Sample) -> Floats:
         edge = sample.reduce(np.minimum if self.a > 0 else np.maximum, sample.y)
-        weight = sample.sizes if sample.w is None else sample.reduce(np.add, sample.w)
+        weight = sample.run_weights
         mean = sample.totals(lambda y, p, c: np.exp(self.a * (c - y)), edge) / weight
         logs = np.log(mean)
         near_one = np.flatnonzero(mean > 0.5)
