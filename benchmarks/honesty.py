@@ -66,6 +66,20 @@ def autocorrelated(rng, rows=1000, memory=0.9, metric="mae"):
     return case
 
 
+def shared_walk(rng, series=50, periods=36, horizon=6):
+    """All series follow one random walk, and each forecast is the level that was known at its issue."""
+    levels = rng.lognormal(4, 0.7, series)
+
+    def draw(periods):
+        item, period = np.indices((series, periods)).reshape(2, -1)
+        walk = rng.normal(0, 0.1, periods + horizon).cumsum()
+        y = levels[item] * np.exp(walk[period + horizon] - walk[period] + rng.normal(0, 0.2, len(item)))
+        return {"y": y, "p": levels[item], "groups": item, "time": period, "issued": period - horizon}
+
+    fit, fresh = draw(periods), draw(400)
+    return Case(fit, {name: fresh[name] for name in ("y", "p", "groups")}, fresh["p"])
+
+
 def drifting(rng, factor, rows=2000, metric="mae"):
     """`factor` is a function of the share of the fitted span that has passed."""
     p, best = rng.lognormal(4, 0.7, rows + 400), factor(np.arange(rows + 400) / rows)
@@ -104,6 +118,7 @@ NOTHING_TO_GAIN = {
     "the same, 36 periods at 3 horizons": partial(
         panel, names="groups time issued", series=50, periods=36, horizons=3, shared=0.5
     ),
+    "a shared random walk, 6 periods ahead": shared_walk,
     "one series, errors AR(0.9)": autocorrelated,
     "a shock from 80% to 85%": partial(drifting, factor=lambda x: np.where((x > 0.8) & (x < 0.85), 1.4, 1)),
 }

@@ -1,4 +1,7 @@
-"""Every refusal that bestpoint makes. All are `ValueError`s."""
+"""Every refusal that bestpoint makes. All are `ValueError`s. And the one kind of warning."""
+
+import sys
+import warnings
 
 
 class BestpointError(ValueError):
@@ -36,3 +39,11 @@ class StorageError(BestpointError):
 
 class BestpointWarning(UserWarning):
     """The result is right, and there is something to know about it."""
+
+
+def warn(message: str) -> None:
+    """Give a `BestpointWarning` that points at the line which called bestpoint."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "bestpoint":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BestpointWarning, stacklevel=level)

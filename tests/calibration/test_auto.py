@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 import bestpoint as bp
-from bestpoint.calibration.steps.regression import robust_weights
 from tests.strategies import every_metric, lognormal
 
 LOG_SHIFTS = {"mape": -1, "rmspe": -1.5, "mae": 0, "rmse": 0.5, "mre": 1}  # of the optimum, in sigma^2
@@ -310,7 +309,12 @@ def test_a_thousand_rows_find_most_of_a_smooth_effect_of_features():
     assert np.mean(misses) < 0.125  # the effect itself is 0.29
 
 
-def test_an_outlier_pulls_a_regression_no_harder_as_it_grows():
-    residuals = np.r_[np.ones(998), 10, 100]
-    pulls = robust_weights(residuals, np.ones(1000)) * residuals
-    assert pulls[-1] == pytest.approx(pulls[-2]) and pulls[-1] < 3 * pulls[0]
+def test_an_outlier_pulls_a_fix_no_harder_as_it_grows():
+    y, p, ids = grouped(40, 25, 0.3, 0)
+    wild, wilder = (
+        bp.calibrate(y * np.where(np.arange(len(y)) == 3, factor, 1), p, "mae", groups=ids).predict(
+            p, groups=ids
+        )
+        for factor in (30, 3000)
+    )
+    assert wilder == pytest.approx(wild, rel=0.05)

@@ -115,6 +115,7 @@ def test_the_weights_go_with_precision_and_the_rivals_are_reported():
     summary = bp.calibrate(y, {"good": p[:, 0], "poor": p[:, 1]}, "mae").summary
     assert summary.weights == pytest.approx({"good": 0.8, "poor": 0.2}, abs=0.04)
     rivals = {"best single": bp.score(y, p[:, 0], "mae"), "average": bp.score(y, p.mean(axis=1), "mae")}
+    rivals["median"] = rivals["average"]
     assert (summary.baseline, summary.rivals) == ("good", pytest.approx(rivals))
 
 

@@ -73,7 +73,7 @@ def test_a_version_1_file_must_be_refitted_for_quantiles_and_can_be_saved_again(
         (lambda text: "", "not valid JSON"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "{}", "not a bestpoint calibrator"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "newer format version 4"),
         (lambda text: text.replace("-0.25", "-0.26"), "checksum"),
     ],
 )

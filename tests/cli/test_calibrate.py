@@ -75,9 +75,13 @@ def test_features_are_read_the_same_way_when_the_fix_is_applied(run):
 
 
 def test_max_bias_holds_the_total(run):
-    assert run("calibrate sales.csv -m mape --method scale --max-bias 3% -o out.csv").code == 0
-    known = pl.read_csv("out.csv").drop_nulls()
-    assert known["calibrated"].sum() / known["actual"].sum() == pytest.approx(0.97, abs=1e-3)
+    assert (
+        run("calibrate sales.csv -m mape --method scale --max-bias 3% -o out.csv --save fix.json").code == 0
+    )
+    assert run("apply fix.json sales.csv -o fitted.csv").code == 0
+    for name, tolerance in (("fitted.csv", 1e-3), ("out.csv", 0.02)):  # past rows are written as held out
+        known = pl.read_csv(name).drop_nulls()
+        assert known["calibrated"].sum() / known["actual"].sum() == pytest.approx(0.97, abs=tolerance)
     for share in ("3", "-1%", "some"):
         assert run("calibrate", "sales.csv", "-m", "mape", f"--max-bias={share}").code == 2
 

@@ -10,7 +10,7 @@ import pytest
 
 import bestpoint as bp
 from bestpoint.calibration import arguments, fitting
-from bestpoint.errors import InputError, RowError, StorageError
+from bestpoint.errors import InputError, RowError
 
 SPARK = pytest.param("spark", marks=pytest.mark.servers)
 EVERYTHING = {"groups": "store", "time": "day", "sample_weight": "aisle_size"}
@@ -233,9 +233,7 @@ def test_sql_of_a_saved_calibrator_by_date(database, tmp_path):
     assert run(bp.load(tmp_path / "cal.json").to_sql(dialect=dialect), frame) == pytest.approx([2, 3])
 
 
-def test_refusals(by_features, by_group, awkward):
-    with pytest.raises(StorageError, match="SQL cannot hold the boosted trees"):
-        by_features.to_sql()
+def test_refusals(by_group, awkward):
     with pytest.raises(InputError, match="Unknown dialect"):
         by_group.to_sql(dialect="oracle")
     with pytest.raises(InputError, match="Name the column of predictions"):

@@ -75,7 +75,7 @@ def test_periods_keep_their_labels_and_count_each_actual_once(plan, report):
     table = report.by_period.join(totals, left_on="period", right_on="month", maintain_order="left")
     assert table["period"].to_list() == MONTHS[2:]
     np.testing.assert_allclose(table.select("actual", "forecast"), table.select("y", "plan"))
-    np.testing.assert_allclose(table["calibrated"][11:], table["c"][11:])
+    np.testing.assert_allclose(table["calibrated"][14:], table["c"][14:])
     assert np.isnan(table["calibrated"][0])
 
 

@@ -60,11 +60,10 @@ def test_known_labels_and_no_rows_are_silent():
         check({"g": [7]}, {"g": labels([7, 8], "g")[:1]})
 
 
-def test_another_column_is_refused():
-    with pytest.raises(InputError, match="It has 'x', 'y', and the fitted ones are 'a', 'b'"):
+def test_a_batch_of_only_new_labels_is_ordinary_input():
+    with pytest.warns(BestpointWarning, match="2 labels not seen at fitting") as caught:
         check({"g": ["a", "b"]}, {"g": ["x", "y"]})
-    with pytest.warns(BestpointWarning, match="2 labels"):
-        check({"g": ["a", "b"]}, {"g": ["x", "y"]}, refuse=False)
+    assert len(caught) == 1
 
 
 def test_new_items_in_known_stores_are_not_refused():

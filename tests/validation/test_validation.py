@@ -96,7 +96,7 @@ def test_one_heavy_row_is_no_evidence():
     y = np.random.default_rng(0).normal(size=500)
     falls = np.append(5, y[1:])
     uncertainty = validation(y, y, sample_weight=np.append(1e6, np.ones(499))).uncertainty()
-    assert uncertainty.gain(falls + 10, np.full(500, 10.0)).strength == 0
+    assert not uncertainty.gain(falls + 10, np.full(500, 10.0)).is_clear
 
 
 @pytest.mark.parametrize(

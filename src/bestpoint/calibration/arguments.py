@@ -1,9 +1,10 @@
 """Read and check the arguments of `calibrate`."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from bestpoint.calibration.columns import Columns
 from bestpoint.calibration.named import MAPS
 from bestpoint.calibration.objective import Objective
 from bestpoint.calibration.predictor import Predictor
+from bestpoint.calibration.steps.groups import Grouping
 from bestpoint.engines import as_lazy, column_names, schema_of
 from bestpoint.errors import InputError, RowError
 from bestpoint.formula import Expr, const
 from bestpoint.formula.text import COLUMN, column
 from bestpoint.inputs import (
+    Floats,
     Labels,
     Mask,
     cross,
@@ -26,14 +29,16 @@ from bestpoint.inputs import (
     table,
 )
 from bestpoint.inputs.columns import are_unnamed
+from bestpoint.inputs.labels import dense
 from bestpoint.inputs.screening import ZERO_ACTUAL
+from bestpoint.inputs.types import Method
 from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.levels import Level, find_sums
 from bestpoint.observations import Observations, Request, read_observations
-from bestpoint.observations.reading import UNNAMED
+from bestpoint.observations.reading import UNNAMED, refuse_future_zeros
 from bestpoint.scoring import score
 
-METHODS = ("auto", *MAPS, "features")
+METHODS = get_args(Method)
 MOST_ROWS = 250_000  # more would improve a fit that has no groups by a hundredth of a percent
 MOST_SERIES_ROWS = 2_000_000
 
@@ -46,12 +51,16 @@ class Options(NamedTuple):
     per: Any
     levels: Sequence[Level]
     multiple_of: Any
+    bounds: Any = None
+    keep_together: Any = None
+    ahead: Any = None
+    trailing_zeros: str = "keep"
 
 
 def read_arguments(
     metric: Metric, request: Request, options: Options
 ) -> tuple[Observations, Objective, Columns]:
-    method, max_bias, per, levels, multiple_of = options
+    method, max_bias, per, levels, multiple_of, *_ = options
     check_options(method, request.X is not None, max_bias)
     if levels and method in MAPS:
         raise InputError(f'method="{method}" fits single rows. With judged_at, use method="auto".')
@@ -59,7 +68,7 @@ def read_arguments(
     for_rows = specs.metric("mae") if levels and not metric.actuals.holds_zero else metric
     frame, skipped = as_lazy(request.data), None
     if frame is not None:
-        request, skipped = _collect(for_rows, request, frame, levels, per, multiple_of)
+        request, skipped = _collect(for_rows, request, frame, options)
 
     def read(gate: Metric) -> tuple[Observations, Expr | None]:
         return _with_multiple(read_observations(gate, request, allow_gaps=True), multiple_of, request.data)
@@ -67,11 +76,23 @@ def read_arguments(
     rows, multiple = read(for_rows)
     if rows.time and not np.ptp(rows.time.values):
         raise InputError("Every row has the same time, so no validation can go forward. Leave time out.")
+    every_row = read(accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
+    if options.trailing_zeros != "keep":
+        refuse_future_zeros(rows if max_bias is None else every_row or rows, options.trailing_zeros)
+    objective = Objective(
+        method,
+        max_bias,
+        multiple,
+        every_row=every_row,
+        ahead=_read_ahead(options.ahead, rows),
+        bounds=_read_bounds(options.bounds, rows),
+        skips_zeros=request.policy.zeros == "skip" and not for_rows.actuals.holds_zero,
+    )
+    if options.keep_together is not None:
+        rows, objective = _with_labels_together(rows, objective, options.keep_together, request.data)
     columns = name_columns(rows, request)
     if multiple is not None and multiple.op == "variable":
         columns = replace(columns, multiple=multiple.value.removeprefix(COLUMN))
-    every_row = read(accepting_zeros(metric))[0] if ZERO_ACTUAL in rows.skipped else None
-    objective = Objective(method, max_bias, multiple, every_row=every_row)
     if per is not None or levels:
         objective = _with_sums(objective, metric, rows, request, per, levels)
     if frame is None or skipped is None:
@@ -108,13 +129,15 @@ def accepting_zeros(metric: Metric) -> Metric:
 
 
 def _collect(
-    metric: Metric, request: Request, frame: Any, levels: Sequence[Level], per: Any, multiple_of: Any
+    metric: Metric, request: Request, frame: Any, options: Options
 ) -> tuple[Request, dict[str, int] | None]:
     """The request on rows in memory and, if they are not all the rows, what the whole frame skips."""
     from bestpoint.observations.lazy import collect_rows
 
+    _, _, per, levels, multiple_of, *_ = options
     summed = [name for level in levels for name in level.needed_columns(schema_of(frame))]
     further = [*summed, *column_names(frame, per), *([multiple_of] if isinstance(multiple_of, str) else [])]
+    further += column_names(frame, options.keep_together)
     by_series = request.groups is not None or bool(levels) or per is not None
     found = collect_rows(
         metric, request, frame, further, MOST_SERIES_ROWS if by_series else MOST_ROWS, by_series
@@ -151,6 +174,63 @@ def _with_multiple(rows: Observations, given: Any, data: Any) -> tuple[Observati
             name, "is not a positive number", int(bad.sum()), int(bad.argmax()), "Give every row a pack size."
         )
     return replace(rows, parameters={**rows.parameters, COLUMN + name: sizes[kept]}), column(name)
+
+
+def _read_ahead(given: Any, rows: Observations) -> Floats:
+    if given is None:
+        return np.empty(0)
+    leads = floats(np.atleast_1d(np.asarray(given)), "ahead")
+    if not (len(leads) and ((leads >= 1) & (leads < np.inf)).all()):
+        raise InputError(
+            f"ahead is how many periods ahead to forecast, such as 3 or [1, 2, 3], not {given!r}."
+        )
+    if rows.issued or not rows.time:
+        raise InputError(
+            "ahead needs time, and stands in for issued. Give time without issued, or leave it out."
+        )
+    return np.sort(leads) if leads.max() > 1 else np.empty(0)
+
+
+def _read_bounds(given: Any, rows: Observations) -> tuple[float, float]:
+    if given is None:
+        return -np.inf, np.inf
+    is_pair = isinstance(given, list | tuple) and len(given) == 2
+    if not (is_pair and all(end is None or isinstance(end, Real) for end in given)):
+        raise InputError(f"bounds is a pair such as (0, 100), with None for an open side, not {given!r}.")
+    low, high = (
+        default if end is None else float(end) for end, default in zip(given, (-np.inf, np.inf), strict=True)
+    )
+    if not max(low, rows.metric.predictions.edge) < high:
+        raise InputError(
+            f"bounds={given!r} leaves no range that {rows.metric.label} can score. Give (low, high)."
+        )
+    if (outside := (rows.y < low) | (rows.y > high)).any():
+        first = outside.argmax() if rows.positions is None else rows.positions[outside.argmax()]
+        problem = f"is outside bounds={tuple(given)!r}"
+        raise RowError(
+            "y_true", problem, int(outside.sum()), int(first), "Widen the bounds, or correct those rows."
+        )
+    return low, high
+
+
+def _with_labels_together(
+    rows: Observations, objective: Objective, given: Any, data: Any
+) -> tuple[Observations, Objective]:
+    """A label's number comes from its text, so that it has the same fold whatever other rows there are."""
+    count, columns = len(rows) + sum(rows.skipped.values()), table(given, "keep_together", data)
+    if any(len(column) != count for column in columns.values()):
+        raise InputError(f"keep_together needs one label for each of the {count:,} rows.")
+    grouping = Grouping.of({name: labels(x, name)[_kept(rows, count)] for name, x in columns.items()})
+    numbers = np.array([zlib.crc32(repr(key).encode()) for key in zip(*grouping.keys, strict=True)])[
+        grouping.codes
+    ]
+    # A group that lies within one label has no history when that label is new.
+    groups = {
+        name: x
+        for name, x in rows.groups.items()
+        if len(cross([x])[1]) < len(dense(x.codes * 2**32 + numbers)[1])
+    }
+    return replace(rows, groups=groups), replace(objective, together=numbers)
 
 
 def _with_sums(

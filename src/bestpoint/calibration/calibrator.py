@@ -9,7 +9,7 @@ import numpy as np
 
 from bestpoint.calibration import storage
 from bestpoint.calibration.columns import Columns
-from bestpoint.calibration.distribution import Distribution
+from bestpoint.calibration.distribution import Distribution, PastDistribution, Position
 from bestpoint.calibration.predictor import Predictor
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import InputError
@@ -20,7 +20,7 @@ from bestpoint.metrics import Metric
 if TYPE_CHECKING:
     from bestpoint.forecasts import Ensemble
 
-MEMBERS = 100
+MEMBER_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,8 +37,8 @@ class Calibrator:
     summary : Summary
     held_out : ndarray or None
         For each row given to `calibrate`, its value from a fit that did not see it: what to write for past
-        rows. The earliest rows in time keep their prediction, and a skipped row is NaN. None after `load`,
-        and for a lazy frame.
+        rows. With time, it is what `calibrate` on the rows known at its issue would have predicted. A skipped
+        row is NaN. None after `load`, and for a lazy frame.
     baseline : ndarray or None
         The same for the predictions as given; among several, for the best single one.
     tested : ndarray of int or None
@@ -59,6 +59,7 @@ class Calibrator:
     held_out: Floats | None = field(default=None, kw_only=True)
     baseline: Floats | None = field(default=None, kw_only=True)
     tested: Ints | None = field(default=None, kw_only=True)
+    past: tuple[PastDistribution, Ints] | None = field(default=None, kw_only=True)
 
     def predict(
         self,
@@ -133,15 +134,35 @@ class Calibrator:
                 "This calibrator was saved in format 1, which holds no distribution. "
                 "Refit it with calibrate to get quantiles."
             )
-        wanted = floats(np.atleast_1d(np.asarray(levels)), "levels")
-        if not (len(wanted) and ((wanted > 0) & (wanted < 1)).all()):
-            raise InputError(
-                f"levels must be between 0 and 1, such as [0.1, 0.5, 0.9], not {wanted.tolist()}."
-            )
-        locator = self._locator
+        wanted, locator = _read_levels(levels), self._locator
         return self.outcomes.errors.quantiles(
-            wanted, *locator(locator.read(y_pred, X, groups, time, issued, data))
+            wanted, Position(*locator(locator.read(y_pred, X, groups, time, issued, data)))
         )
+
+    def held_out_quantiles(self, levels: types.Values) -> Floats:
+        """For each row given to `calibrate`, the quantiles that go with its `held_out` value.
+
+        Parameters
+        ----------
+        levels : sequence of float
+
+        Returns
+        -------
+        ndarray
+            A line for each row. It is NaN for a row that was not fitted, or was issued before any was known.
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> bp.calibrate(range(1, 100), [50] * 99, "mae").held_out_quantiles([0.1, 0.9]).shape
+        (99, 2)
+        """
+        if self.past is None:
+            raise InputError(
+                "A calibrator that was loaded, or fitted to a lazy frame, does not hold its past rows."
+            )
+        past, places = self.past
+        return np.where(places[:, None] < 0, np.nan, past.quantiles(_read_levels(levels), places))
 
     def distribution(
         self,
@@ -174,8 +195,9 @@ class Calibrator:
         """
         from bestpoint.forecasts import Ensemble
 
-        levels = (np.arange(MEMBERS) + 0.5) / MEMBERS
-        members = self.quantiles(y_pred, levels, X=X, groups=groups, time=time, issued=issued, data=data)
+        members = self.quantiles(
+            y_pred, MEMBER_LEVELS, X=X, groups=groups, time=time, issued=issued, data=data
+        )
         return Ensemble(members, axis=1)
 
     def transform(
@@ -208,7 +230,7 @@ class Calibrator:
         return transform(self.predictor, frame, column, name)  # type: ignore[no-any-return]
 
     def to_sql(
-        self, column: str | list[str] | None = None, dialect: str = "duckdb", *, time: bool = True
+        self, column: str | list[str] | None = None, dialect: types.Dialect = "duckdb", *, time: bool = True
     ) -> str:
         """One SQL expression for the calibrated value.
 
@@ -250,9 +272,12 @@ class Calibrator:
         ...     bp.load(path).predict([10])
         array([20.])
         """
-        storage.write(
-            path, [storage.Saved(self.metric, self.formula, self.columns, self.summary, self.outcomes)]
-        )
+        storage.write(path, [self.saved])
+
+    @property
+    def saved(self) -> storage.Saved:
+        """What a file holds of it."""
+        return storage.Saved(self.metric, self.formula, self.columns, self.summary, self.outcomes)
 
     def __repr__(self) -> str:
         return str(self.summary)
@@ -267,4 +292,11 @@ class Calibrator:
     @cached_property
     def _locator(self) -> Predictor:
         assert self.outcomes is not None
-        return Predictor([self.outcomes.centre, self.outcomes.spread], self.columns, self.metric)
+        return Predictor([*self.outcomes.position], self.columns, self.metric)
+
+
+def _read_levels(levels: types.Values) -> Floats:
+    wanted = floats(np.atleast_1d(np.asarray(levels)), "levels")
+    if not (len(wanted) and ((wanted > 0) & (wanted < 1)).all()):
+        raise InputError(f"levels must be between 0 and 1, such as [0.1, 0.5, 0.9], not {wanted.tolist()}.")
+    return wanted

@@ -1,86 +1,225 @@
-"""The four steps, from top to bottom: blend, centre, spread and point."""
-
-from dataclasses import dataclass
+"""The steps, from top to bottom: blend, centre, spread and point; and then the mix of what they made."""
 
 import numpy as np
 
-from bestpoint.calibration.distribution import CENTRE, SPREAD, Errors, fit_errors
+from bestpoint.calibration.basis import FEWEST_ROWS
+from bestpoint.calibration.columns import prediction_variables
+from bestpoint.calibration.contest import Contest
+from bestpoint.calibration.distribution import Position
+from bestpoint.calibration.limits import Limits
+from bestpoint.calibration.mixing import lead, weigh
+from bestpoint.calibration.multiples import best_multiple, nearest_multiple
 from bestpoint.calibration.named import MAPS, fit_named
-from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import Replay, Term, combine
-from bestpoint.calibration.scale import Scale
-from bestpoint.calibration.steps.blend import blend
-from bestpoint.calibration.steps.clock import Clock
-from bestpoint.calibration.steps.location import Location
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.scale import FEW, LEAST_FACTOR, NEGLIGIBLE, TINY, clip, is_known
+from bestpoint.calibration.steps.blend import blend, mean_of_known
+from bestpoint.calibration.steps.centre import Centre
+from bestpoint.calibration.steps.history import RECENT, History
+from bestpoint.calibration.steps.outcomes import Outcomes
 from bestpoint.calibration.steps.point import best_point, cost_level
+from bestpoint.calibration.steps.spread import fit_spread
 from bestpoint.calibration.sums import best_for_sums
+from bestpoint.calibration.terms import Term, formula_of
 from bestpoint.calibration.totals import Totals
-from bestpoint.formula import variable
+from bestpoint.formula import Expr, const, substitute, variable, where
+from bestpoint.formula.tables import Median
+from bestpoint.inputs import Floats, Mask
 from bestpoint.metrics import specs
+from bestpoint.validation.gain import RELIABLE
 
 
-@dataclass(frozen=True, eq=False)
 class Chain:
-    """What the steps found.
+    """Runs the steps on one replay. Its attributes are formulas, but for the findings of the last fit.
 
-    `stages` has the predictions after each step that had something to learn from. `centre` is on the linear
-    scale, `spread` is a logarithm, and `errors` has each fit's distribution around them. `mean` is each
-    row's expected outcome, where sums or totals need it.
+    Attributes
+    ----------
+    before, challenger, after
+        The predictions as given, or the best single one; the mix of all other candidates; and what is served.
+    stages, averages : dict
+        The predictions after each step that had something to learn from; and the models' mean and median.
+    best, weights
+        The position of the best single model, and the blend's weights.
+    strength, lead : float
+        The challenger's share in `after`, and by how many standard errors it has led.
     """
 
-    stages: dict[str, Term]
-    weights: list[float]
-    centre: Term
-    spread: Term
-    errors: list[Errors]
-    level: Term | None = None
-    mean: Term | None = None
+    def __init__(self, replay: Replay) -> None:
+        self._replay, objective, given = replay, replay.objective, replay.rows.predictions
+        models: list[Expr] = [*map(Term.of, map(variable, prediction_variables(given)), given.values())]
+        average = mean_of_known(models) if models[1:] else models[0]
+        self._contest, self._history = Contest(replay, average), History(replay)
+        if objective.per is not None and not objective.levels:
+            emphasis = np.empty(len(replay.given))
+            emphasis[replay.source[self._contest.rows]] = self._contest.emphases[0]
+            replay.weights = replay.weights * np.maximum(emphasis[replay.source], TINY / NEGLIGIBLE)
 
-    @property
-    def point(self) -> Term:
-        return list(self.stages.values())[-1]
+        blended = blend(replay, self._history, models)
+        self.weights, self._limits = blended.weights, (limits := Limits(replay, blended.value))
+        self.stages, self.averages = {}, {}
+        if models[1:]:
+            self.stages["blend"] = limits.within_range(blended.value)
+            self.averages = {
+                "average": limits.within_bounds(average),
+                "median": limits.within_bounds(Median().of(*models)),
+            }
+            models = [where(is_known(p), p, average) for p in models]
+        choice = self._best_single([*map(limits.within_bounds, models)])
+        self.best, self._given = int(choice[-1].argmax()), limits.within_bounds(replay.mixed(choice, models))
+        self.before = self._nearest(self._given)
 
+        self.strength, self.lead, self.rewards_nothing = 1.0, 0.0, False
+        if objective.method in MAPS:
+            self._locate(limits.inside, None)
+            self.stages["point"] = limits.within_bounds(fit_named(replay, blended.value))
+            self._point = self.stages["point"]
+            self.after = self.challenger = self._best_multiple(self._held(self._point, None))
+            return
+        candidates, mean = self._run_steps(blended.models)
+        candidates += map(limits.within_range, blended.averages)
+        fallback = limits.within_bounds(replay.mixed(choice, blended.models))
+        self._mix([self._held(x, mean) for x in candidates], self._held(fallback, mean))
 
-def fit_chain(
-    replay: Replay, objective: Objective, scale: Scale, clock: Clock | None, models: list[Term]
-) -> Chain:
-    metric, no_spread = replay.rows.metric, replay.constant(0.0)
+    def _best_single(self, models: list[Expr]) -> Floats:
+        """For each fit, weights that pick the model with the least loss so far; equal ones before any."""
+        replay, contest = self._replay, self._contest
+        choice = np.eye(len(models))[
+            replay.accumulate(contest.by_batch(contest.losses(models))).argmin(axis=1)
+        ]
+        choice[replay.known_rows == 0] = 1 / len(models)
+        return choice  # type: ignore[no-any-return]
 
-    # Blend.
-    blended = blend(replay, scale, models)
-    stages = {"blend": blended.value} if blended.gaps else {}
-    value, centre = blended.value, blended.linear
-    if objective.method in MAPS:
-        stages["point"] = fit_named(replay, objective, value)
-        return Chain(stages, blended.weights, centre, no_spread, fit_errors(replay, scale, centre, no_spread))
+    def _run_steps(self, models: list[Expr]) -> tuple[list[Expr], Expr | None]:
+        """The result after each step; and each row's mean, where sums or totals need it."""
+        replay, limits = self._replay, self._limits
+        metric, objective, counted = replay.rows.metric, replay.objective, limits.counted
+        centre = Centre(replay, self._history, limits.inside, models, counted)
+        value, spread, others = limits.inside, fit_spread(replay, self._history, centre), []
+        if centre.shift is not None:
+            value = replay.scale.shifted(value, centre.shift)
+            self.stages["centre"] = limits.restore(value)
+        self._locate(value, spread)
 
-    # Centre: each row's own shift, and then the level that all rows of a time share.
-    location = Location(replay, scale, blended, clock)
-    for step, shift in (("centre", location.centre), ("level", location.level)):
-        if shift:
-            value, centre = combine(scale.shifted, value, shift), combine(np.add, centre, shift)
-            stages[step] = value
+        if (costs := cost_level(replay, value)) is not None:
+            # Where each row has its own costs, the point starts from the quantile that balances them.
+            point = best_point(replay, metric, self.outcomes.quantile_inside(costs), costs, counted)
+        else:
+            point = best_point(replay, metric, value, spread, counted)
+            if centre.shift is not None and not self._history.is_series:  # in case the centre does harm
+                others.append(limits.restore(best_point(replay, metric, limits.inside, None, counted)))
+        self.stages["point"], mean = limits.restore(point), None
 
-    # Spread.
-    spread = location.spread
-    errors = fit_errors(replay, scale, centre, spread or no_spread)
+        if objective.levels or objective.max_bias is not None:
+            for_mean = specs.metric("poisson" if replay.scale.multiplies else "mse")
+            mean = limits.restore(
+                best_point(
+                    replay, for_mean, value, spread, counted & (replay.rows.y >= for_mean.actuals.edge)
+                )
+            )
+            if objective.levels:
+                self.stages["sums"] = limits.within_range(best_for_sums(replay, self.stages["point"], mean))
+        return [*self.stages.values(), *others], mean
 
-    # Point. Where each row has its own costs, it starts from the quantile that balances them.
-    if costs := cost_level(replay, scale, value):
-        quantiles = [one.formulas([variable("costs")], CENTRE, SPREAD)[0] for one in errors]
-        start = replay.term(quantiles, {"costs": costs, "centre": centre, "spread": spread or no_spread})
-        point = best_point(replay, metric, scale, start, costs)[1]
-    else:
-        by_spread, point = best_point(replay, metric, scale, value, spread)
-        stages |= {"spread": by_spread} if spread else {}
-    if objective.keeps_total(metric):
-        point = Totals(replay, objective, scale, 0.0).hold_in_each_fit(point)
-    stages["point"] = point
+    def _locate(self, centre: Expr, spread: Expr | None) -> None:
+        limits, linear = self._limits, self._replay.scale.to_linear(centre)
+        position = Position(linear, const(0) if spread is None else spread, limits.factor, limits.offset)
+        self.outcomes = Outcomes(self._replay, position, limits.ranges)
 
-    mean = None
-    if objective.levels or objective.max_bias is not None:
-        for_mean = specs.metric("poisson" if scale.multiplies and replay.rows.y.min() >= 0 else "mse")
-        mean = best_point(replay, for_mean, scale, value, spread)[1]
-    if objective.levels and mean:
-        stages["sums"] = best_for_sums(replay, objective, scale, point, mean)
-    return Chain(stages, blended.weights, centre, spread or no_spread, errors, location.level, mean)
+    def _mix(self, candidates: list[Expr], fallback: Expr) -> None:
+        """Weigh the candidates against each other, and their mix against the predictions as given."""
+        replay, contest = self._replay, self._contest
+        mix = replay.mixed(weigh(replay, contest.by_batch(contest.losses(candidates))), candidates)
+        if replay.objective.keeps_total(replay.rows.metric):
+            mix = self._limits.within_range(Totals(replay, 0.0).hold_in_each_refit(mix))
+        mix, fallback = replay.keep(mix, fallback)
+        self._point, self.challenger, otherwise = mix, self._best_multiple(mix), self._nearest(fallback)
+        self.after = self.challenger
+        if replay.objective.method != "auto":
+            return
+        old, new = contest.losses([otherwise, self.challenger])
+        falls = np.where(abs(old - new) > NEGLIGIBLE * abs(old), old - new, 0)
+        leads, is_futile = (
+            lead(replay, *contest.by_batch(np.array([falls, abs(falls)])).T),
+            self._rewards_nothing(fallback, new),
+        )
+        # One model's predictions have a head start. Picking one of several is a bet, so then the mix has it.
+        strengths = clip(3 * (leads / RELIABLE + (1 if self.averages else -1)), 0, 1)
+        strengths *= ~is_futile & (replay.known_rows >= FEWEST_ROWS)
+        strengths *= bool(replay.clock or strengths[-1])  # folds have no past in which more was served
+        self.strength, self.lead, self.rewards_nothing = (
+            float(strengths[-1]),
+            float(leads[-1]),
+            bool(is_futile[-1]),
+        )
+        share, is_changed = (
+            replay.parameter(strengths) * self._share_that_errs(),
+            replay.parameter(strengths) > 0,
+        )
+        self._point = where(
+            is_changed, self._limits.within_range(fallback * (1 - share) + mix * share), fallback
+        )
+        self.after = where(is_changed, self._best_multiple(self._point), otherwise)
+
+    def _share_that_errs(self) -> Expr:
+        """1, but falling to 0 for a series that has long been predicted exactly, as under a contract."""
+        replay = self._replay
+        if (
+            not replay.rows.groups
+            or not (is_exact := (replay.values(self._given)[0] == replay.rows.y) & (replay.rows.y != 0)).any()
+        ):
+            return const(1)
+        exact = self._history.series.mean(is_exact * 1.0, 2 * RECENT, FEW * FEWEST_ROWS)
+        return clip((1 - FEW - exact) / FEW, 0, 1)
+
+    def _rewards_nothing(self, given: Expr, losses: Floats) -> Mask:
+        """For each fit, whether the best factor is zero, and the mix's `losses` are then little better."""
+        replay, contest = self._replay, self._contest
+        if replay.rows.y.all() or replay.objective.levels or not replay.rows.metric.predictions.holds_zero:
+            return np.zeros(replay.last + 1, dtype=bool)
+        lines = [
+            *contest.losses([given * factor for factor in (0, LEAST_FACTOR, 1)]),
+            losses,
+            replay.rows.y[contest.rows] == 0,
+        ]
+        nothing, little, whole, mixed, zeros = replay.accumulate(contest.by_batch(np.array(lines))).T
+        is_best = (zeros > 0) & (whole > 0) & (nothing <= np.minimum(little, whole))
+        return is_best & ~(mixed < (1 - 2 * FEW) * nothing)  # type: ignore[no-any-return]
+
+    def _held(self, point: Expr, mean: Expr | None) -> Expr:
+        if (limit := self._replay.objective.max_bias) is None:
+            return point
+        return self._limits.within_bounds(Totals(self._replay, limit).hold_in_each_refit(point, mean))
+
+    def _nearest(self, value: Expr) -> Expr:
+        replay, step = self._replay, self._replay.objective.multiple
+        if step is None:
+            return value
+        return nearest_multiple(
+            replay.rows.metric, value, substitute(step, **replay.columns), replay.objective.bounds
+        )
+
+    def _best_multiple(self, value: Expr) -> Expr:
+        """A row gets its best multiple, unless it was moved off its best point for the sake of a sum."""
+        objective = self._replay.objective
+        if (
+            objective.multiple is None
+            or objective.levels
+            or objective.max_bias is not None
+            or objective.method == "none"
+        ):
+            return self._nearest(value)
+        return best_multiple(self._replay, self.outcomes, value)
+
+    def formula(self) -> Expr:
+        """What new rows get. A total that must hold does so on every row given, not just on a sample."""
+        replay, objective, formula = self._replay, self._replay.objective, formula_of(self.after)
+        if objective.max_bias is None and not (
+            self.strength == 1 and objective.keeps_total(replay.rows.metric)
+        ):
+            return formula
+
+        def finish(value: Expr) -> Expr:
+            return formula_of(self._nearest(self._limits.within_bounds(value)))
+
+        return Totals(replay, objective.max_bias or 0.0).hold_exactly(
+            formula_of(self._point), finish, formula
+        )

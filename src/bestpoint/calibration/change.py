@@ -45,22 +45,24 @@ class Change:
     rewarded: str
     by_group: bool
     by_features: bool
-    follows_level: bool
 
 
 @np.errstate(all="ignore")
 def measure_change(found: Calibration) -> Change:
-    objective, fitted, level = found.objective, found.replay.rows, found.chain.level
+    objective, fitted = found.objective, found.rows
     rows = objective.every_row or fitted
     skips_zeros = fitted.y.all() and not rows.y.all()
     needs_totals = objective.max_bias is not None or skips_zeros
     rows = rows[sample_indices(len(rows), TOTALLED_ROWS if needs_totals else SHOWN_ROWS)]
     values = variables_of(rows, timed=False)
-    before, after = (evaluate(Program(x), values) for x in (found.baseline.best.formula, found.formula))
+    before, after = (evaluate(Program(x), values) for x in (found.given, found.formula))
     movable = before > 0
-    adds = not (found.scale.multiplies and movable.any()) or objective.method == "shift"
+    adds = not (found.basis.scale.multiplies and movable.any()) or objective.method == "shift"
     is_plain = (
-        found.strength and objective.max_bias is None and not objective.levels and objective.multiple is None
+        found.chain.strength
+        and objective.max_bias is None
+        and not objective.levels
+        and objective.multiple is None
     )
     used = {name.split(":", 1)[-1] for name in variables(found.formula) if ":" in name}
     return Change(
@@ -75,7 +77,6 @@ def measure_change(found: Calibration) -> Change:
         *(_statistic(rows, before, after) if is_plain and len(rows.predictions) == 1 else ("", "")),
         by_group=not used.isdisjoint(rows.groups),
         by_features=not used.isdisjoint(rows.features),
-        follows_level=bool(found.strength and level and Program(level.formula)(time=np.array([np.nan]))[0]),
     )
 
 

@@ -1,6 +1,5 @@
 """Apply a calibrator where the data is: to a dataframe of any kind, or as SQL."""
 
-import warnings
 from collections.abc import Mapping
 from functools import partial, reduce
 from operator import or_
@@ -15,7 +14,7 @@ from bestpoint.calibration.scale import LARGEST, is_known
 from bestpoint.engines import column_names, schema_of
 from bestpoint.engines.frames import Computed, Lazy, count_labels, derive, require_dates, require_numbers
 from bestpoint.engines.summaries import ROWS, LazyRows, W
-from bestpoint.errors import BestpointWarning, InputError, RowError, StorageError
+from bestpoint.errors import InputError, RowError, StorageError, warn
 from bestpoint.formula import C, Expr, Y, const, node, sql, substitute, variable, where
 from bestpoint.formula.dialects import DIALECTS
 from bestpoint.formula.sql_labels import ColumnType
@@ -53,11 +52,9 @@ def to_sql(predictor: Predictor, column: str | list[str] | None, dialect: str, t
         raise InputError(f"Unknown dialect {dialect!r}. Choose duckdb, postgresql or spark.")
     columns, clocks = predictor.columns, predictor.clocks if timed else {}
     if clocks and columns.time_is_spelled:
-        warnings.warn(
+        warn(
             f"SQL cannot read {columns.time} as it was written in fitting, so every row gets the correction "
-            "for a usual horizon. Fit on a column of dates to use each row's own, or give time=False.",
-            BestpointWarning,
-            stacklevel=3,
+            "for a usual horizon. Fit on a column of dates to use each row's own, or give time=False."
         )
         clocks = {}
     sources = _sources(predictor, clocks.values())
@@ -66,7 +63,7 @@ def to_sql(predictor: Predictor, column: str | list[str] | None, dialect: str, t
     )
     types = dict.fromkeys(clocks.values() if columns.time_is_date else [], ColumnType("date"))
     try:
-        return sql.to_sql(formula, DIALECTS[dialect.lower()], types)
+        return sql.to_sql(formula, DIALECTS[dialect.lower()], types, trees=True)
     except StorageError as error:
         raise StorageError(f"{error} transform applies any calibrator on DuckDB or Spark.") from error
 

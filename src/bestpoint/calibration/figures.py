@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bestpoint.calibration.basis import SAMPLE_ROWS
 from bestpoint.calibration.judge import Judge, Level
 from bestpoint.calibration.pipeline import Calibration
 from bestpoint.calibration.steps.groups import Grouping
@@ -13,76 +14,100 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 from bestpoint.metrics import specs
 from bestpoint.observations import Observations, sample_indices, sum_by
+from bestpoint.validation.gain import RELIABLE, Gain
 
 OTHER_METRICS = ("mae", "rmse", "mape")
 NAMED_GROUPS = 3
 MOST_PERIODS = 6
-INTERVALS = (0.5, 0.8, 0.9)
-COVERAGE_ROWS = 5000  # for each fit
+INTERVALS = (0.5, 0.8, 0.9, 0.98)
+# The tested fits had fewer rows than the last. With groups or features that leaves this share of a gain open.
+LEARNING = 0.06
 
 
 @np.errstate(all="ignore")
 def measure(found: Calibration) -> Summary:
     """The summary's figures, with no text yet."""
-    rows, objective, judge = found.replay.rows, found.objective, found.judge
-    is_fixed = found.formula is not found.before.formula
-    if found.strength:
-        is_fixed = not found.tested_gain or bool(found.tested_gain.strength) or objective.max_bias is not None
-    changed = is_fixed and objective.method != "none"
-    several = len(rows.predictions) > 1
-    tested = found.tested_gain
-    left_out = found.left_out
+    rows, objective, tested = found.rows, found.objective, found.tested
+    several, is_auto = len(rows.predictions) > 1, objective.method == "auto"
+    is_fixed = found.chain.strength > 0 and not (several and is_auto and found.chain.lead <= RELIABLE)
     summary = Summary(
         (objective.sum_metric or rows.metric).spec,
         objective.method,
-        changed,
-        0 if judge is None else len(judge.chosen),
+        (is_fixed or objective.max_bias is not None) and objective.method != "none",
+        len(tested),
         skipped=dict(rows.skipped),
-        strength=found.strength,
-        declined=[*tested] if tested and not found.strength and np.isfinite(tested).all() else [],
+        strength=found.chain.strength,
         weights=dict(zip(rows.predictions, found.chain.weights, strict=True)) if several else {},
-        baseline=found.baseline.name if several else "",
-        left_out=(left_out if rows.positions is None else rows.positions[left_out]).tolist(),
+        baseline=list(rows.predictions)[found.chain.best] if several else "",
+        left_out=(found.left_out if rows.positions is None else rows.positions[found.left_out]).tolist(),
     )
-    if judge is None:
+    if not len(tested):
         return summary
-    before, after = found.before.values, found.after.values
+    judge, values = Judge(rows, objective, tested), {name: x[tested] for name, x in found.values.items()}
+    before, after = values["before"], values["after"]
     first, second = judge.score(before), judge.score(after)
-    gain = tested if tested and found.strength and objective.max_bias is None else judge.gain(before, after)
     if not np.isfinite([first, second]).all():
         return summary
-    scored = found.replay.bare_rows(judge.chosen, before[judge.chosen])
+    # With no time to order them, a group's rows learn from each other, and so err together.
+    uncertainty = found.validation.uncertainty(tested, new_groups=not rows.time)
+
+    def gain(falls: Floats) -> Gain:
+        size, error = uncertainty.gain_of(falls * (judge.rows.w.sum() / judge.rows.w), first)
+        error = np.inf if found.tested_periods == 1 else error  # its gain may be that period's luck
+        return Gain(size, float(np.hypot(error, LEARNING * size * bool(rows.groups or rows.features))))
+
+    falls, whole = judge.falls(before, after), gain(judge.falls(before, values["challenger"]))
+    # Where the change is now made in full and was not all along, the gain to come may be that of all of it.
+    error = np.hypot(
+        gain(falls).error, (whole.size - first + second) * (found.chain.strength == 1 and bool(rows.time))
+    )
+    is_declined = not (found.chain.strength or found.chain.rewards_nothing) and np.isfinite(whole).all()
+    scored = replace(judge.rows, metric=rows.metric, predictions={"p": before})
     names = [sums.level.name for sums in objective.levels]
     summary = replace(
         summary,
         before=first,
         after=second,
         gain=first - second,
-        uncertainty=gain.error if np.isfinite(gain.error) else None,
-        bias_before=bias(scored, scored.p),
-        bias_after=bias(scored, after[judge.chosen]),
-        rivals={"best single": first, "average": judge.score(found.baseline.average.values)}
+        uncertainty=float(error) if np.isfinite(error) else None,
+        declined=[*whole] if is_declined else [],
+        whole_gain=whole.size if np.isfinite(whole.size) else None,
+        ahead={
+            "from": objective.ahead.min().item(),
+            "to": objective.ahead.max().item(),
+            "before": first,
+            "after": judge.score(values["ahead"]),
+        }
+        if "ahead" in values
+        else {},
+        bias_before=bias(scored, before),
+        bias_after=bias(scored, after),
+        rivals={"best single": first} | {x: judge.score(values[x]) for x in ("average", "median")}
         if several
         else {},
         levels={
             name: [*pair]
-            for name, *pair in zip(names, *map(judge.level_scores, (before, after)), strict=False)
+            for name, *pair in zip(
+                names, *map(judge.level_scores, (before, after) if names else ()), strict=False
+            )
         },
-        coverage=_coverage(found, judge.chosen),
-        periods=_periods(found, judge.chosen),
+        coverage=_coverage(found),
+        periods=_periods(found),
     )
-    if changed:
-        summary = replace(summary, others=other_scores(scored, after[judge.chosen]))
-    if changed and found.strength:
-        summary = replace(summary, steps=_steps(found, judge, first, second))
-    if changed and rows.groups:
-        grouping = Grouping.of(rows.groups)
-        codes = grouping.codes[judge.chosen]
-        falls = sum_by(codes, judge.falls(before, after))
-        worse = np.count_nonzero(falls < 0) / np.count_nonzero(np.bincount(codes))
+    if summary.changed:
+        summary = replace(summary, others=other_scores(scored, after))
+    if summary.changed and found.chain.strength:
         summary = replace(
-            summary, groups_worse=float(worse), moved=_moved(grouping, codes, scored, after[judge.chosen])
+            summary,
+            steps=_steps(
+                found, {step: judge.score(values[step]) for step in found.chain.stages}, first, second
+            ),
         )
+    if summary.changed and rows.groups:
+        grouping = Grouping.of(rows.groups)
+        codes = grouping.codes[tested]
+        worse = np.count_nonzero(sum_by(codes, falls) < 0) / np.count_nonzero(np.bincount(codes))
+        summary = replace(summary, groups_worse=float(worse), moved=_moved(grouping, codes, scored, after))
     return summary
 
 
@@ -93,15 +118,14 @@ def bias(rows: Observations, predictions: Floats) -> float | None:
     return share if np.isfinite(share) else None
 
 
-def _steps(found: Calibration, judge: Judge, before: float, after: float) -> dict[str, float]:
+def _steps(found: Calibration, scores: dict[str, float], before: float, after: float) -> dict[str, float]:
     """A step whose values the metric cannot score yet is counted with the next."""
-    scores = {step: judge.score(term.values) for step, term in found.chain.stages.items()}
     scores = {step: score for step, score in scores.items() if np.isfinite(score)}
     objective = found.objective
     last = (
         "multiples" if objective.multiple is not None else "total" if objective.max_bias is not None else None
     )
-    scores[last or list(found.chain.stages)[-1]] = after
+    scores[last or [*found.chain.stages][-1]] = after
     return dict(zip(scores, (-np.diff([before, *scores.values()])).tolist(), strict=True))
 
 
@@ -114,18 +138,17 @@ def other_scores(rows: Observations, after: Floats) -> dict[str, list[float]]:
     return {spec: scores for spec, scores in found.items() if np.isfinite(scores).all()}
 
 
-def _periods(found: Calibration, chosen: Ints) -> list[dict[str, Any]]:
-    replay = found.replay
-    if replay.validation.periods is None or any(sums.level.period for sums in found.objective.levels):
+def _periods(found: Calibration) -> list[dict[str, Any]]:
+    if found.validation.periods is None or any(sums.level.period for sums in found.objective.levels):
         return []
-    periods, present = dense(replay.validation.periods[chosen])
+    periods, present = dense(found.validation.periods[found.tested])
     stretches = periods * min(MOST_PERIODS, len(present)) // len(present)
     records = []
     for stretch in range(stretches.max() + 1):
         inside = np.flatnonzero(stretches == stretch)
-        judge = Judge(replay, found.objective, chosen[inside])
-        ends = replay.rows.time_labels(chosen[inside[[periods[inside].argmin(), periods[inside].argmax()]]])
-        before, after = judge.score(found.before.values), judge.score(found.after.values)
+        judge = Judge(found.rows, found.objective, found.tested[inside])
+        ends = found.rows.time_labels(judge.chosen[[periods[inside].argmin(), periods[inside].argmax()]])
+        before, after = (judge.score(found.values[name][judge.chosen]) for name in ("before", "after"))
         if np.isfinite([before, after]).all():
             records.append(
                 {"from": ends[0], "to": ends[1], "rows": len(inside), "before": before, "after": after}
@@ -133,19 +156,17 @@ def _periods(found: Calibration, chosen: Ints) -> list[dict[str, Any]]:
     return records
 
 
-def _coverage(found: Calibration, chosen: Ints) -> dict[str, float]:
-    replay, is_chosen = found.replay, np.zeros(len(found.replay.rows), dtype=bool)
-    is_chosen[chosen] = True
-    levels = (1 + np.array([*(-np.array(INTERVALS[::-1])), *INTERVALS])) / 2
-    hits, weights = np.zeros(len(INTERVALS)), 0.0
-    for fit, errors in zip(replay.fits, found.chain.errors, strict=True):
-        rows = fit.test[is_chosen[fit.test]]
-        if len(rows := rows[sample_indices(len(rows), COVERAGE_ROWS)]):
-            ends = errors.quantiles(levels, found.chain.centre.values[rows], found.chain.spread.values[rows])
-            y, w = replay.rows.y[rows, None], replay.rows.w[rows]
-            hits += w @ ((ends[:, 2::-1] <= y) & (y <= ends[:, 3:]))
-            weights += w.sum()
-    return {f"{width:.0%}": float(hit / weights) for width, hit in zip(INTERVALS, hits, strict=True)}
+def _coverage(found: Calibration) -> dict[str, float]:
+    rows, widths = found.tested[sample_indices(len(found.tested), SAMPLE_ROWS)], np.array(INTERVALS)
+    lows, highs = np.split(found.past.quantiles(np.append(1 - widths, 1 + widths) / 2, rows), 2, axis=1)
+    y, w = found.rows.y[rows, None], found.rows.w[rows]
+    return dict(
+        zip(
+            map("{:.0%}".format, INTERVALS),
+            (w @ ((lows <= y) & (y <= highs)) / w.sum()).tolist(),
+            strict=True,
+        )
+    )
 
 
 def _moved(grouping: Grouping, codes: Ints, rows: Observations, after: Floats) -> dict[str, float]:

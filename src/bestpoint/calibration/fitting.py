@@ -1,13 +1,14 @@
 """`calibrate`: from a user's arguments to a Calibrator."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from bestpoint.calibration.arguments import MOST_ROWS, MOST_SERIES_ROWS, Options, name_columns, read_arguments
 from bestpoint.calibration.calibrator import Calibrator
 from bestpoint.calibration.columns import Columns, variables_of
-from bestpoint.calibration.distribution import Distribution
+from bestpoint.calibration.distribution import Distribution, Position
 from bestpoint.calibration.evaluating import evaluate
 from bestpoint.calibration.figures import measure
 from bestpoint.calibration.named import MAPS
@@ -27,6 +28,7 @@ from bestpoint.inputs import (
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.levels import LevelsLike, read_levels
 from bestpoint.observations import Observations, Request, sample_indices
+from bestpoint.observations.ordering import sort_rows
 from bestpoint.observations.table import first_time_to_keep
 from bestpoint.scoring.targets import naming_target, split_targets
 
@@ -36,7 +38,7 @@ def calibrate(
     y_pred: types.Columns,
     metric: MetricLike,
     *,
-    method: str = "auto",
+    method: types.Method = "auto",
     X: types.Columns | None = None,
     groups: types.Columns | None = None,
     time: types.Column | None = None,
@@ -47,8 +49,12 @@ def calibrate(
     integer: bool = False,
     multiple_of: float | types.Column | None = None,
     max_bias: float | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    bounds: tuple[float | None, float | None] | None = None,
+    keep_together: types.Columns | None = None,
+    ahead: float | types.Values | None = None,
+    zeros: types.RaiseOrSkip = "raise",
+    missing: types.RaiseOrSkip = "raise",
+    trailing_zeros: Literal["raise", "keep"] = "raise",
     data: types.Frame | None = None,
 ) -> Calibrator:
     """Learn the best predictions for a metric, from predictions on rows that the models were not trained on.
@@ -82,8 +88,18 @@ def calibrate(
         Predict multiples of a pack size.
     max_bias : float, optional
         Keep the total within this share of the actual total, on the rows given.
+    bounds : pair of float or None, optional
+        The lowest and the highest outcome that there can be. None leaves a side open.
+    keep_together : columns, optional
+        Labels such as the customer. Rows with one label stay on one side of a split, so the gain is that on
+        new labels.
+    ahead : number or numbers, optional
+        Without `issued`, also measure the gain this many periods after a series' last actual, as
+        `summary.ahead`. It does not change the fix.
     zeros, missing : {"raise", "skip"}
         What to do with zero actuals that the metric cannot score, and with missing values.
+    trailing_zeros : {"raise", "keep"}
+        What to do with last periods in which every actual is 0, which may be periods still to come.
     data : dataframe, optional
         With it, columns are given by name. It may be a lazy frame of Polars, DuckDB, Dask or Spark.
 
@@ -110,12 +126,22 @@ def calibrate(
         raise InputError("Give integer=True or multiple_of=, not both.")
     request = Request(y_true, y_pred, sample_weight, groups, X, time, issued, data, Policy(zeros, missing))
     levels = () if judged_at is None else read_levels(judged_at)
-    options = Options(method, max_bias, per, levels, 1 if integer else multiple_of)
+    options = Options(
+        method,
+        max_bias,
+        per,
+        levels,
+        1 if integer else multiple_of,
+        bounds,
+        keep_together,
+        ahead,
+        trailing_zeros,
+    )
     calibrator = fit_calibrator(*read_arguments(specs.metric(metric), request, options))
     return (
         calibrator
         if as_lazy(data) is None
-        else replace(calibrator, held_out=None, baseline=None, tested=None)
+        else replace(calibrator, held_out=None, baseline=None, tested=None, past=None)
     )
 
 
@@ -128,41 +154,45 @@ def fit_calibrator(
         rows = replace(rows, time=None, issued=None)
     chosen = _choose_rows(rows, objective)
     if is_sample := not isinstance(chosen, slice):
-        objective = replace(objective, every_row=objective.every_row or rows, unsampled=rows)
+        together = None if objective.together is None else objective.together[chosen]
+        objective = replace(
+            objective, every_row=objective.every_row or rows, unsampled=rows, together=together
+        )
     found = run_calibration(rows[chosen], objective)
-    replay = found.replay
-
     positions = np.arange(len(rows)) if rows.positions is None else rows.positions
 
+    count = max(len(rows) + sum(rows.skipped.values()), positions[-1] + 1)
+
     def for_each_given_row(formula: Expr, held_out: Floats) -> Floats:
-        values = np.full(max(len(rows) + sum(rows.skipped.values()), positions[-1] + 1), np.nan)
+        values = np.full(count, np.nan)
         if is_sample:  # no fit saw the other rows, but with time it saw later ones
             values[positions] = evaluate(Program(formula), variables_of(rows))
         values[positions[chosen]] = held_out
         return values
 
-    before = replay.held_out(found.before)
-    after = np.where(replay.is_tested, replay.held_out(found.after), before)
+    places = np.full(count, -1)
+    places[positions[chosen]] = np.arange(len(found.rows))
     return Calibrator(
         objective.sum_metric or rows.metric,
         found.formula,
         columns or name_columns(rows, Request(None, None)),
         describe(found, measure(found)),
         _distribution(found),
-        held_out=for_each_given_row(found.before.formula if rows.time else found.formula, after),
-        baseline=for_each_given_row(found.before.formula, before),
-        tested=positions[chosen][found.judge.chosen if found.judge else slice(0)],
+        held_out=for_each_given_row(found.given if rows.time else found.formula, found.values["after"]),
+        baseline=for_each_given_row(found.given, found.values["before"]),
+        tested=positions[chosen][found.tested],
+        past=(found.past, places),
     )
 
 
 def _distribution(found: Calibration) -> Distribution:
     """Of the outcome itself, which is zero as often as the actuals were, though the metric skipped those."""
-    chain, rows = found.chain, found.objective.every_row
-    errors = chain.errors[-1]
-    if rows and found.scale.multiplies and found.replay.rows.y.all() and not rows.y.all():
+    outcomes, rows = found.distribution, found.objective.every_row
+    if rows and found.basis.scale.multiplies and found.rows.y.all() and not rows.y.all():
         rows = rows[sample_indices(len(rows), MOST_ROWS)]
-        errors = errors.with_zeros(evaluate(Program(chain.centre.formula), variables_of(rows)), rows.y == 0)
-    return Distribution(chain.centre.formula, chain.spread.formula, errors)
+        centres = Position(*(evaluate(Program(x), variables_of(rows)) for x in outcomes.position))
+        return replace(outcomes, errors=outcomes.errors.with_zeros(centres, rows.y == 0))
+    return outcomes
 
 
 def _choose_rows(rows: Observations, objective: Objective) -> Ints | slice:
@@ -170,7 +200,9 @@ def _choose_rows(rows: Observations, objective: Objective) -> Ints | slice:
     if objective.levels or objective.per is not None or (rows.groups and objective.method in MAPS):
         return slice(None)
     most = MOST_SERIES_ROWS if rows.groups or rows.time else MOST_ROWS
-    if len(rows) <= most or not (rows.groups and rows.time):
-        return sample_indices(len(rows), most)
-    latest = np.flatnonzero(rows.time.values >= first_time_to_keep(rows.time.values, None, most))
-    return latest[sample_indices(len(latest), most)]
+    if len(rows) <= most:
+        return slice(None)
+    order = sort_rows(rows)
+    if rows.groups and rows.time:
+        order = order[rows.time.values[order] >= first_time_to_keep(rows.time.values, None, most)]
+    return np.sort(order[np.arange(min(most, len(order))) * max(most, len(order)) // most])

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bestpoint.calibration.baseline import best_for_lowest, domain_bound, within_domain
-from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import Replay, Term
-from bestpoint.calibration.scale import Scale
+from bestpoint.calibration.limits import floor_of
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.scale import NEGLIGIBLE, Scale
 from bestpoint.calibration.steps.curves import monotone_steps, with_values
 from bestpoint.calibration.steps.groups import Grouping
+from bestpoint.calibration.terms import Refit, Term, formula_of
 from bestpoint.formula import Expr, Program, node, substitute, variable, where
 from bestpoint.formula.tables import Interp
 from bestpoint.inputs import Floats, Ints, Mask
@@ -20,7 +20,7 @@ from bestpoint.observations import Observations, sample_indices
 
 EXPONENTS = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8])
 CURVE_KNOTS = [(2, 4, 8, 16, 32), (12, 48)]
-CURVE_ROWS, TESTED_ROWS = 100_000, 30_000
+CURVE_ROWS = 100_000
 OWN = variable("own")
 
 
@@ -30,7 +30,7 @@ def _sample(rows: Observations, codes: Ints | None = None) -> Sample:
 
 
 def _scalable(rows: Observations) -> Mask:
-    return rows.p > 0 if domain_bound(rows) > -np.inf else rows.p != 0
+    return rows.p > 0 if rows.metric.predictions.edge > -np.inf else rows.p != 0
 
 
 def _best_factor(rows: Observations) -> float:
@@ -60,7 +60,7 @@ def fit_power(rows: Observations) -> Expr:
         return bent * _best_factor(with_values(rows, Program(bent)(p=rows.p)))
 
     def loss(exponent: float) -> float:
-        values = Program(within_domain(some, fit(exponent, some)))(p=some.p)
+        values = np.maximum(Program(fit(exponent, some))(p=some.p), some.metric.predictions.edge + NEGLIGIBLE)
         return float(np.nan_to_num(some.mean(some.losses(values)), nan=np.inf))
 
     best = min(range(len(EXPONENTS)), key=lambda k: (loss(EXPONENTS[k]), abs(EXPONENTS[k] - 1)))
@@ -73,28 +73,24 @@ def fit_power(rows: Observations) -> Expr:
 def fit_curve(rows: Observations) -> Expr:
     """A smooth monotone curve. Amounts predicted at zero or less rise to what such rows turn out to be."""
     rows = rows[sample_indices(len(rows), CURVE_ROWS)]
-    scale, base, low = Scale.of(rows), P, rows.p <= 0
+    scale, base = Scale.of(rows.metric, rows.y, rows.p), P
     if scale.multiplies:
-        floor = rows[low].mean(rows.y[low]) if low.any() else rows.p.min() / 1000
-        if low.any() and not low.all():  # it lifts no more positive predictions than it has rows behind it
-            floor = min(floor, np.quantile(rows.p[~low], min(0.1, (low.sum() - 1) / len(rows))))
+        floor = floor_of(rows)
         base = node("maximum", P, floor)
         rows = with_values(rows, np.maximum(rows.p, floor))
         rows = rows[rows.p > 0]
     if not len(rows):
         return P
     curve = monotone_steps(scale, rows, CURVE_KNOTS, rows.w.sum() ** 2 / (rows.w @ rows.w))
-    return scale.stepped(base, curve.of(scale.position(base)))  # type: ignore[no-any-return]
+    return scale.stepped(base, curve.of(scale.position(base)))
 
 
 def fit_isotonic(rows: Observations) -> Expr:
     """Straight lines through the exact monotone fit. A level that the metric cannot score is raised."""
     sample, order = by_prediction(rows.y, rows.p, rows.weights, rows.parameters)
-    levels, bound = rows.metric.isotonic(sample), domain_bound(rows)
+    levels, bound = rows.metric.isotonic(sample), rows.metric.predictions.edge
     if not (valid := levels > bound).all():
-        levels = np.where(
-            valid, levels, min(best_for_lowest(rows, bound), levels[valid].min(initial=np.inf) / 2)
-        )
+        levels = np.where(valid, levels, levels[valid].min(initial=abs(rows.p).max() or 1.0) / 2)
     bends = np.flatnonzero((np.diff(levels, prepend=np.nan) != 0) | (np.diff(levels, append=np.nan) != 0))
     return Interp(rows.p[order[sample.starts[bends]]], levels[bends]).of(P)
 
@@ -109,29 +105,41 @@ MAPS: dict[str, Callable[[Observations], Expr]] = {
 }
 
 
-def fit_named(replay: Replay, objective: Objective, given: Term) -> Term:
-    """The method's map, and then each group's exact factor or offset."""
-    method, every_row = objective.method, objective.unsampled if len(replay.rows.predictions) == 1 else None
+def fit_named(replay: Replay, given: Expr) -> Term:
+    """The method's map, and then each group's exact factor or offset. New rows get those of all rows."""
+    method, (p,) = replay.objective.method, replay.values(given)
     grouping = Grouping.of(replay.rows.groups) if replay.rows.groups and method != "none" else None
-    values, formula = np.empty(len(replay.row_at)), P
-    for number, fit in enumerate(replay.fits):
-        is_last = fit is replay.fits[-1]
-        train = fit.train if grouping or is_last else fit.train[sample_indices(len(fit.train), TESTED_ROWS)]
-        rows = replay.rows_to_fit(train, replay.as_seen_by(fit, given)[train])
-        rows = every_row if every_row and is_last and not grouping else rows
-        formula, own = MAPS[method](rows), np.zeros(1)
-        if grouping:
-            adds = method == "shift" or (method == "curve" and not Scale.of(rows).multiplies)
-            mapped = with_values(rows, Program(formula)(p=rows.p))
-            own = _exact_by_group(mapped, grouping.codes[train], len(grouping.examples), adds)
-            formula = formula + OWN if adds else formula * (1 + OWN)
-        formula = within_domain(rows, formula)
-        for places in replay.places(number):
-            codes = grouping.codes[replay.row_at[places]] if grouping else 0
-            values[places] = Program(formula)(p=given.values[places], own=own[codes])
-    return Term(
-        substitute(formula, p=given.formula, **({"own": grouping.lookup(own)} if grouping else {})), values
+
+    def learn(train: Ints, rows: Observations | None = None) -> tuple[Expr, Floats]:
+        rows = rows or replay.bare_rows(train, p[train], replay.weights[train])
+        formula = MAPS[method](rows)
+        if not grouping:
+            return formula, np.zeros(1)
+        adds = method == "shift" or (method == "curve" and not replay.scale.multiplies)
+        mapped = with_values(rows, Program(formula)(p=rows.p))
+        own = _exact_by_group(mapped, grouping.codes[train], len(grouping.examples), adds)
+        return formula + OWN if adds else formula * (1 + OWN), own
+
+    def learn_refit(refit: Refit) -> tuple[Expr, Floats]:
+        train = refit.train if grouping else refit.sample
+        return learn(train[replay.is_original[train]])
+
+    last = learn(
+        np.flatnonzero(replay.is_original),
+        None if grouping or len(replay.rows.predictions) > 1 else replay.objective.unsampled,
     )
+    formulas, tables = zip(
+        *replay.for_each_refit(lambda x: learn_refit(x) if len(x.served) else last), strict=True
+    )
+    inputs = {"p": given}
+    if grouping:
+        table = np.array([*tables, 0 * tables[0]])
+        inputs["own"] = Term(
+            grouping.lookup(last[1]),
+            lambda rows, refit: table[refit.number if refit else replay.servers[rows], grouping.codes[rows]],
+        )
+    served = replay.refitted(formulas, inputs, P)
+    return Term(substitute(last[0], **{name: formula_of(x) for name, x in inputs.items()}), served.read)
 
 
 def _exact_by_group(rows: Observations, codes: Ints, count: int, adds: bool) -> Floats:

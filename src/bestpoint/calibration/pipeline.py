@@ -1,131 +1,158 @@
-"""One calibration: fit the steps, test them against the predictions as given, and keep what holds up."""
+"""One calibration: order the rows, run the steps, and collect what each row would have been served."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from bestpoint.calibration.baseline import Baseline, read_baseline
-from bestpoint.calibration.chain import Chain, fit_chain
-from bestpoint.calibration.finishing import Finisher
-from bestpoint.calibration.judge import Judge, rows_that_own_the_loss
+from bestpoint.calibration.basis import Basis, bases_over_time
+from bestpoint.calibration.chain import Chain
+from bestpoint.calibration.distribution import Distribution, PastDistribution, Position
+from bestpoint.calibration.judge import rows_that_own_the_loss
 from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import Replay, Term, combine
-from bestpoint.calibration.scale import Scale
-from bestpoint.calibration.steps.clock import Clock
-from bestpoint.calibration.totals import Totals
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.schedule import by_folds, forward
+from bestpoint.calibration.terms import formula_of, values_of
 from bestpoint.formula import Expr
-from bestpoint.inputs import Ints
-from bestpoint.metrics import Sample
+from bestpoint.inputs import Floats, Ints, Mask
+from bestpoint.inputs.labels import dense
 from bestpoint.observations import Observations
-from bestpoint.validation import Gain, Validation
+from bestpoint.observations.ordering import sort_rows
+from bestpoint.validation import Validation
+from bestpoint.validation.gain import FEWEST_TO_COMPARE
+from bestpoint.validation.splits import number_times
 
-FEWEST_ROWS = 5
-BETTER_THAN_NOTHING = 0.9  # of the score of forecasting zero throughout
+BATCHES = 20  # without time; each is left out in turn
+TESTED_SHARE = 1 / 3  # with time; earlier fits had too few rows to be like the last
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`before` and `after` are what the summary compares, and `formula` is what new rows get.
+    """What the steps found. `formula` is for new rows, and `given` is the same with nothing changed.
 
-    `tested_gain` is the figure that `auto` decided by, and `strength` the share of its change that it makes.
-    The `judge` scores the tested rows but for those `left_out`, and is None if no row could be tested.
+    Attributes
+    ----------
+    values : dict of str to ndarray
+        Each row's value as it would have been served, under the names of the formulas of a `Chain`. Only
+        "before" and "after" are there for rows that are not tested.
+    tested, left_out : ndarray of int
+        The rows that the summary is measured on, and those that would own their loss.
     """
 
-    replay: Replay
+    rows: Observations
     objective: Objective
-    scale: Scale
-    baseline: Baseline
+    validation: Validation
+    basis: Basis
     chain: Chain
-    judge: Judge | None
-    left_out: Ints
-    before: Term
-    after: Term
     formula: Expr
-    tested_gain: Gain | None
-    strength: float
-    rewards_nothing: bool
+    given: Expr
+    distribution: Distribution
+    past: PastDistribution
+    values: dict[str, Floats]
+    tested: Ints
+    left_out: Ints
+
+    @cached_property
+    def tested_periods(self) -> int:
+        periods = self.validation.periods
+        return 0 if periods is None else int(np.count_nonzero(np.bincount(periods[self.tested])))
+
+
+class Plan(NamedTuple):
+    """For each of the rows in `order`, `known` is the number of rows known at its issue, or else its fold."""
+
+    validation: Validation
+    order: Ints
+    known: Ints
+    bases: dict[int, Basis]
+    is_tested: Mask
 
 
 def run_calibration(rows: Observations, objective: Objective) -> Calibration:
-    replay, scale = Replay(_validation(rows, objective)), Scale.of(rows)
-    clock = Clock.of(rows.time) if rows.time else None
-    baseline = read_baseline(replay, objective)
-    # One row that owns the loss would set the fix, and hide the others' gain. To a mean it matters.
-    left_out = np.arange(0)
-    if objective.method == "auto" and not objective.levels and not rows.metric.rewards_mean:
-        left_out = rows_that_own_the_loss(replay, baseline.best)
-        replay.ignore(left_out)
-    if objective.per is not None and not objective.levels:
-        (by_series,) = Judge(replay, objective, replay.fits[-1].train).levels
-        replay.emphasise(by_series.emphasis(replay.held_out(baseline.best)))
-
-    # Fit. The fallback is what is left if the steps gain nothing.
-    chain = fit_chain(replay, objective, scale, clock, baseline.models)
-    finisher = Finisher(replay, objective, scale, clock, chain)
-    point, fallback = chain.point, baseline.best
-    if objective.max_bias is not None:
-        totals = Totals(replay, objective, scale, objective.max_bias)
-        point, fallback = (totals.hold_in_each_fit(term, chain.mean) for term in (point, fallback))
-    before, after = finisher.round_to_nearest(baseline.best), finisher.finish(point)
-    otherwise = before if fallback is baseline.best else finisher.round_to_nearest(fallback)
-
-    # Test.
-    judge = (
-        Judge(replay, objective, np.setdiff1d(replay.scored, left_out, assume_unique=True))
-        if replay.splits
-        else None
+    if not rows.time:
+        objective = replace(objective, outcomes=Validation.of(rows).outcomes)
+    validation, order, known, bases, is_tested = (_plan_forward if rows.time else _plan_folds)(
+        rows, objective
     )
-    gain, strength, rewards_nothing = None, 1.0, False
-    if objective.method == "auto":
-        rewards_nothing = not objective.levels and _rewards_nothing(replay, judge, baseline.best, after)
-        if judge and len(rows) >= FEWEST_ROWS and not rewards_nothing:
-            gain = judge.gain(otherwise.values, after.values)
-        strength = gain.strength if gain else 0.0
-        if gain and len(baseline.models) > 1:
-            # Picking one of several models is a bet too, so here the better result needs no clear lead.
-            strength = gain.strength_of_lead
+    values: dict[str, Floats] = {}
+    past = PastDistribution(Position(*np.zeros((4, len(rows)))), np.full(len(rows), -1), [])
+    for (start, basis), stop in zip(bases.items(), [*[*bases][1:], np.inf], strict=True):
+        # The rows that were issued under a basis are replayed under it from the very start.
+        taken, issues = order[known < stop], known[known < stop]
+        if rows.time and basis.clock:
+            schedule = forward(basis.clock, taken, rows.time.values[taken], issues, objective.ahead)
+        else:
+            schedule = by_folds(taken, issues)
+        chain = Chain(replay := Replay(rows, objective, basis, schedule))
 
-    # Keep as much of the change as the test supports.
-    formula = after.formula
-    if not strength:
-        point, after, formula = fallback, otherwise, otherwise.formula
-    elif strength < 1:
-        point = combine(lambda old, new: old + strength * (new - old), fallback, point)
-        formula = finisher.finish(point).formula
-    if objective.max_bias is not None or (strength and objective.keeps_total(rows.metric)):
-        formula = finisher.hold_total(point)
+        places, given = np.flatnonzero(schedule.is_original)[issues >= start], taken[issues >= start]
+        served = values_of([chain.before, chain.after, *chain.outcomes.position], len(replay))
+        for name, line in zip(("before", "after"), served, strict=False):
+            values.setdefault(name, np.empty(len(rows)))[given] = line[places]
+        if len(schedule.probes):
+            values.setdefault("ahead", np.empty(len(rows)))[given] = served[
+                1, schedule.probes[issues >= start]
+            ]
+        past.enter(given, served[2:, places], replay.servers[places], chain.outcomes.errors)
+        others = {"challenger": chain.challenger} | chain.stages | chain.averages
+        for name, line in zip(others, values_of([*others.values()], places[is_tested[given]]), strict=True):
+            values.setdefault(name, np.empty(len(rows)))[given[is_tested[given]]] = line
+
+    metric, left_out = rows.metric, np.arange(0)
+    is_tested &= past.tables >= 0
+    if len(rows.predictions) == 1:
+        is_tested &= metric.predictions.holds(rows.p)
+    if objective.method == "auto" and not objective.levels and not metric.rewards_mean:
+        left_out = rows_that_own_the_loss(rows, values["before"])
+        is_tested[left_out] = False
+    formulas = (chain.formula(), formula_of(chain.before), chain.outcomes.for_new_rows)
     return Calibration(
-        replay,
+        rows,
         objective,
-        scale,
-        baseline,
+        validation,
+        basis,
         chain,
-        judge,
+        *formulas,
+        past,
+        values,
+        np.flatnonzero(is_tested),
         left_out,
-        before,
-        after,
-        formula,
-        gain,
-        strength,
-        rewards_nothing,
     )
 
 
-def _validation(rows: Observations, objective: Objective) -> Validation:
-    """A sum is one outcome. Time keeps its rows on one side of a split, and else the coarsest level must."""
-    if rows.time or not objective.levels:
-        return Validation.of(rows)
-    return Validation(rows, min(objective.levels, key=lambda sums: len(sums.examples)).codes)
+def _plan_forward(rows: Observations, objective: Objective) -> Plan:
+    assert rows.time
+    periods, times = number_times(rows.time.values)
+    issues = periods  # the number of periods that were known
+    if rows.issued:
+        origins, stamps = number_times(rows.issued.values)
+        issues = np.minimum(periods, times.searchsorted(stamps, side="right")[origins])
+    order, starts = (
+        sort_rows(rows, dense(periods * len(times) + issues)[0]),
+        np.append(0, np.bincount(periods).cumsum()),
+    )
+    bases = bases_over_time(rows, order, starts[1:])
+    first = np.bincount(issues).cumsum().searchsorted((1 - TESTED_SHARE) * len(rows), side="right")
+    first = min(first, issues.max() + 2 - FEWEST_TO_COMPARE)
+    outcomes = np.arange(len(rows)) if objective.together is None else dense(objective.together)[0]
+    return Plan(Validation(rows, outcomes, periods), order, starts[issues[order]], bases, issues >= first)
 
 
-def _rewards_nothing(replay: Replay, judge: Judge | None, given: Term, calibrated: Term) -> bool:
-    """Whether the best factor is zero, and the calibration is then little better than forecasting nothing."""
-    y, p = replay.rows.y, replay.held_out(given)
-    if y.all() or p.max() <= 0 or judge is None:
-        return False
-    if not y.any():
-        return True
-    rows = replay.bare_rows(np.flatnonzero(p > 0), p[p > 0])
-    if rows.metric.scale(Sample.whole(rows.y, rows.weights, rows.p, rows.parameters))[0] != 0:
-        return False
-    return not judge.score(calibrated.values) < BETTER_THAN_NOTHING * judge.score(0 * y)
+def _plan_folds(rows: Observations, objective: Objective) -> Plan:
+    """The rows of one outcome stay in one fold, as do those of one label to keep together, or of one sum."""
+    assert objective.outcomes is not None
+    outcomes = objective.outcomes
+    if objective.together is not None:
+        outcomes = dense(objective.together)[0]
+    elif objective.levels:
+        outcomes = min(objective.levels, key=lambda sums: len(sums.examples)).codes
+    folds = (np.random.default_rng(0).permutation(outcomes.max() + 1) % BATCHES)[outcomes]
+    order = sort_rows(rows, folds)
+    return Plan(
+        Validation(rows, outcomes),
+        order,
+        folds[order],
+        {0: Basis.of(rows, order)},
+        np.ones(len(rows), dtype=bool),
+    )

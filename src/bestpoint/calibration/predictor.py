@@ -145,18 +145,15 @@ class Predictor:
                 raise RowError(name, problem, int(bad.sum()), int(bad.argmax()), "Correct those rows.")
 
     def check(self, values: Variables, counts: Ints | None = None) -> None:
-        """Warn of labels that were not fitted, and refuse groups of which none was."""
-        for kind, refuse in (("groups", self._knows_every_label), ("X", False)):
-            known, given = {}, {}
-            for variable, name in self.needs.get(kind, {}).items():
-                if (
-                    variable in self._known
-                    and isinstance(column := values.get(variable), Labels)
-                    and len(column)
-                ):
-                    known[name], given[name] = self._known[variable], column
-            if given:
-                check_labels(known, given, counts=counts, refuse=refuse)
+        """Warn of labels that were not fitted. Refuse groups that are fitted ones in another spelling."""
+        groups = self.needs.get("groups", {})
+        known, given = {}, {}
+        for variable, name in (self.needs.get("X", {}) | groups).items():
+            if variable in self._known and isinstance(column := values.get(variable), Labels) and len(column):
+                known[name], given[name] = self._known[variable], column
+        check_labels(
+            known, given, counts=counts, strict=[*groups.values()] if self._knows_every_label else []
+        )
 
     def _read_feature(self, column: Any, name: str) -> Floats | Labels:
         if name in self.columns.text_features:

@@ -1,190 +1,222 @@
-"""Fit each step once for each split and once on all rows, so that the whole chain is tested as it is used."""
+"""Fit a step as often as a schedule says, so that each row gets a value from a fit that did not know it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from bestpoint.calibration.basis import FEWEST_ROWS, SAMPLE_ROWS, Basis
+from bestpoint.calibration.objective import Objective
+from bestpoint.calibration.scale import total
+from bestpoint.calibration.schedule import BATCH_ROWS, COPIED_SHARE, Schedule, evenly
+from bestpoint.calibration.terms import Refit, Rows, Term, formulas_of, reader_of, values_of
 from bestpoint.formula import Expr, Program, const, substitute, variable
 from bestpoint.formula.tree import variables
-from bestpoint.inputs import Floats, Ints, Mask
-from bestpoint.observations import Observations, sample_indices
+from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs.labels import dense
+from bestpoint.observations import Observations
 from bestpoint.parallel import blocks, map_blocks
-from bestpoint.validation import Validation
+from bestpoint.validation.splits import FOLDS
 
 T = TypeVar("T")
-MOST_ROWS = 15_000  # for one fit of a step that has few parameters
-FEWEST_PERIODS = 4  # to show how much a gain varies between periods
-UNSCORED_SHARE = 0.45  # the earliest tests are of fits to so few rows that they understate the gain
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """One number for each row: its `formula` for new rows, and its `values` at the places of a Replay."""
-
-    formula: Expr
-    values: Floats
-
-
-def combine(function: Callable[..., Any], *terms: Term) -> Term:
-    """Apply NumPy code to the terms' formulas and to their values alike."""
-    values = np.empty(len(terms[0].values))
-
-    @np.errstate(all="ignore")
-    def fill(places: slice) -> None:
-        values[places] = function(*(term.values[places] for term in terms))
-
-    map_blocks(fill, blocks(len(values), size=1 << 16))
-    return Term(const(function(*(term.formula for term in terms))), values)
-
-
-def effective_outcomes(weights: Floats, repeats: Ints) -> float:
-    """The number of equally weighted outcomes that would tell as much as these rows."""
-    return float(weights.sum() ** 2 / (weights**2 @ repeats))
-
-
-class Fit(NamedTuple):
-    """One split, or all rows.
-
-    It learns from the rows `train`, or from their `sample`, whose values are at the places `own`. It predicts
-    the rows `test`. `recency` is a factor for each of the sample that favours later rows.
-    """
-
-    train: Ints
-    sample: Ints
-    own: slice
-    test: Ints
-    recency: Floats
+REFIT_GROWTH = 1.25
 
 
 class Replay:
-    """The fits that test a calibration, and last the one on all rows.
+    """The `given` rows in the order of a `Schedule`, and the two ways in which a step learns from them.
 
-    A term has a value at each place. The first places are the rows, each with its held-out value: that of
-    the fit which tests it. The earliest rows in time have no such fit, and take the first one's. The other
-    places hold what each fit makes of its own sample, for the next step of the same fit to learn from.
+    A step that learns row by row sums something over each batch, and `accumulate` adds up what each fit
+    knows. Its results are a `parameter`. Any other step is fitted anew for each of the `refits`.
+
+    Attributes
+    ----------
+    last : int
+        The number of the fit for new rows, which is also the number of batches.
+    weights : ndarray
+        What each row counts in learning. Scores and totals keep the rows' own weights.
     """
 
-    def __init__(self, validation: Validation) -> None:
-        self.validation, self.rows = validation, (rows := validation.rows)
-        self.emphasis: Floats = np.broadcast_to(1.0, len(rows))
-        self.splits = validation.splits()
-        self.fits: list[Fit] = []
-        start = len(rows)
-        for train, test in [*self.splits, (np.arange(len(rows)), np.arange(0))]:
-            sample = train[sample_indices(len(train), MOST_ROWS)]
-            self.fits.append(
-                Fit(train, sample, slice(start, start := start + len(sample)), test, self.recency(sample))
-            )
-        self.row_at = np.concatenate([np.arange(len(rows)), *(fit.sample for fit in self.fits)])
-        self.is_tested = np.zeros(len(rows), dtype=bool)
-        for split in self.splits:
-            self.is_tested[split.test] = True
+    def __init__(self, given: Observations, objective: Objective, basis: Basis, schedule: Schedule) -> None:
+        self.given, self.objective, self.basis, self.schedule = given, objective, basis, schedule
+        self.scale, self.clock = basis.scale, basis.clock
+        self.source, self.is_original, _, self.ends, self.fits, *_ = schedule
+        self.rows, self.last = given[self.source], len(self.ends) - 1
+        self.weights = self.rows.w
+        self.batches = np.arange(self.last).repeat(np.diff(self.ends))
 
-    @property
-    def goes_forward(self) -> bool:
-        return self.validation.periods is not None
+    def __len__(self) -> int:
+        return len(self.source)
 
     @cached_property
-    def scored(self) -> Ints:
-        """The rows on which a gain is measured."""
-        is_scored = self.is_tested.copy()
-        for split in self.splits[:-1] if self.goes_forward else []:
-            later = is_scored.copy()
-            later[split.test] = False
-            if (
-                is_scored.sum() <= (1 - UNSCORED_SHARE) * len(self.rows)
-                or self.count_periods(later) < FEWEST_PERIODS
-            ):
-                break
-            is_scored = later
-        return np.flatnonzero(is_scored)
-
-    def count_periods(self, rows: Ints | Mask) -> int:
-        """How many periods these rows are about; 0 where there is no time."""
-        periods = self.validation.periods
-        return 0 if periods is None else int(np.count_nonzero(np.bincount(periods[rows])))
-
-    @cached_property
-    def weights(self) -> Floats:
-        """The weights to learn with, of which the repeats of an outcome share one."""
-        return self.rows.w * self.emphasis / self.validation.repeats
-
-    @cached_property
-    def parameters(self) -> dict[str, Term]:
+    def columns(self) -> dict[str, Term]:
         """The metric's columns."""
-        return {name: self.given(variable(name), column) for name, column in self.rows.parameters.items()}
+        return {name: Term.of(variable(name), column) for name, column in self.rows.parameters.items()}
 
-    def emphasise(self, factors: Floats) -> None:
-        """Let rows count in every fit by these factors too. Scores and totals keep the rows' own weights."""
-        self.emphasis = self.emphasis * factors / factors.max()
+    def values(self, *exprs: Expr) -> Floats:
+        """A line for each formula, with every row's value as it was served."""
+        return values_of(exprs, len(self))
 
-    def ignore(self, rows: Ints) -> None:
-        """Let these rows count for nothing in any fit."""
-        if len(rows):
-            self.emphasis = self.emphasis.copy()
-            self.emphasis[rows] = 1e-40
+    def keep(self, *exprs: Expr) -> list[Term]:
+        """The formulas as terms whose values are computed once."""
+        return [*map(Term.of, formulas_of(exprs), self.values(*exprs))]
 
-    def constant(self, value: float) -> Term:
-        return Term(const(value), np.broadcast_to(value, len(self.row_at)))
+    def bare_rows(self, rows: Rows, p: Floats, weights: Floats | None = None) -> Observations:
+        """Just what a loss needs of some rows, with `p` as their predictions."""
+        every = self.rows
+        columns = {name: column[rows] for name, column in every.parameters.items()}
+        weights = every.w[rows] if weights is None else weights
+        return Observations(every.metric, every.y[rows], {"p": p}, np.array(weights), parameters=columns)
 
-    def as_seen_by(self, fit: Fit, term: Term) -> Floats:
-        """A value for each row: the fit's own for its sample, and elsewhere the held-out one."""
-        values = self.held_out(term).copy()
-        values[fit.sample] = term.values[fit.own]
-        return values
+    # Row by row.
+
+    @cached_property
+    def learned(self) -> Ints:
+        """The rows that steps with few parameters learn from: of a large batch, only some."""
+        return np.flatnonzero(evenly(self.ends[-1]) * np.diff(self.ends)[self.batches] < BATCH_ROWS)
+
+    @cached_property
+    def for_originals(self) -> Floats:
+        """Weights that let copies count little, so that they settle only what the originals leave open."""
+        return np.where(self.is_original, 1, 2 * COPIED_SHARE)
+
+    def sum_batches(self, values: Floats, rows: Ints) -> Floats:
+        """Each batch's sum of `values`, which are for the rising `rows`. Several lines give columns."""
+        ends = rows.searchsorted(self.ends)
+        sums = np.add.reduceat(np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, 1)]), ends, axis=-1)
+        return (sums[..., :-1] * (np.diff(ends) > 0)).T
+
+    def accumulate(self, sums: Floats, half_life: float = np.inf, ufunc: np.ufunc = np.add) -> Floats:
+        """For each fit, the total of the `sums` of those batches that it knows. With time, they fade."""
+        found = np.zeros((len(sums) + 1, *sums.shape[1:]))
+        if self.clock and half_life < np.inf:
+            decay = 0.5 ** (1 / half_life)
+            for batch, own in enumerate(sums):
+                found[batch + 1] = decay * found[batch] + own
+            return found
+        found[1:] = ufunc.accumulate(sums)
+        if not self.clock:
+            found[:-2] = ufunc(found[:-2], ufunc.accumulate(sums[:0:-1])[::-1])
+        return found
+
+    @cached_property
+    def known_rows(self) -> Floats:
+        """How many of the given rows each fit knows."""
+        return self.accumulate(
+            np.add.reduceat(self.is_original[: self.ends[-1]], self.ends[:-1], dtype=float)
+        )
+
+    def parameter(self, values: Floats) -> Term:
+        """The term of one value for each fit."""
+        if not np.ptp(values):
+            return Term(const(values[0]), lambda *_: values[0])
+        return Term(
+            const(values[-1]),
+            lambda rows, refit: values[refit.fit] if refit else values.take(self.fits[rows]),
+        )
+
+    def mixed(self, weights: Floats, terms: Sequence[Expr]) -> Expr:
+        """The sum of the terms, with a line of `weights` for each fit."""
+        lines = zip(weights.T.copy(), terms, strict=True)
+        return total([self.parameter(line) * term for line, term in lines if line.any()])
+
+    # Now and then.
+
+    def checkpoints(self, growth: float) -> list[int]:
+        """With time, the first fit that knows a few rows, and each that knows `growth` times as many."""
+        fits = [min(int(self.known_rows.searchsorted(FEWEST_ROWS)), self.last)]
+        while (fit := int(self.known_rows.searchsorted(self.known_rows[fits[-1]] * growth))) <= self.last:
+            fits.append(fit)
+        return fits
+
+    @cached_property
+    def refits(self) -> list[Refit]:
+        """One whenever the rows have grown by a quarter, or else one for each fold. The last is for new rows.
+
+        With time and labels to keep together, each is split by folds too.
+        """
+        every, labels = np.arange(len(self)), self.objective.together
+        parts, folds = [(self.last, every, every)], None if self.clock else self.fits % FOLDS
+        if self.clock:
+            fits = self.checkpoints(REFIT_GROWTH)
+            steps = np.searchsorted(fits, np.arange(self.last + 1), side="right").astype(np.int16)[self.fits]
+            served = np.split(
+                steps.argsort(kind="stable"), np.bincount(steps, minlength=len(fits) + 1).cumsum()
+            )
+            parts = [
+                (fit, every[: self.ends[fit]], rows) for fit, rows in zip(fits, served[1:-1], strict=True)
+            ]
+            folds = None if labels is None else labels[self.source] % FOLDS
+        if folds is not None:
+            for_new_rows = (*parts[-1][:2], every[:0])
+            parts = [(fit, a[folds[a] != k], b[folds[b] == k]) for fit, a, b in parts for k in range(FOLDS)]
+            parts = [*(part for part in parts if len(part[1]) and len(part[2])), for_new_rows]
+        return [
+            Refit(number, fit, train, self._sample(train), rows)
+            for number, (fit, train, rows) in enumerate(parts)
+        ]
+
+    def _sample(self, train: Ints) -> Ints:
+        found = self.learned[
+            train[np.minimum(train.searchsorted(self.learned), len(train) - 1)] == self.learned
+        ]
+        found = found if len(found) else train
+        return found[evenly(len(found)) * len(found) < SAMPLE_ROWS]
+
+    @cached_property
+    def servers(self) -> Ints:
+        """The number of the refit that serves each row; -1 if it was issued before the first."""
+        numbers = np.full(len(self), -1)
+        for refit in self.refits:
+            numbers[refit.served] = refit.number
+        return numbers
 
     def recency(self, rows: Ints) -> Floats:
-        """Factors that favour the later of these rows: the earliest counts half as much as the last."""
-        if self.validation.periods is None:
-            return np.ones(len(rows))
-        periods = self.validation.periods[rows]
-        return 0.5 ** ((periods.max() - periods) / (np.ptp(periods) + 1))  # type: ignore[no-any-return]
+        """Factors for these rising rows, by which the earliest counts half as much as the last."""
+        ends = self.ends[self.batches[rows] + 1]
+        return 0.5 ** (1 - ends / ends[-1]) if self.clock else np.ones(len(rows))
 
-    def effective_rows(self, fit: Fit, weights: Floats) -> float:
-        """The effective outcomes in the fit's sample."""
-        return effective_outcomes(weights, self.validation.repeats[fit.sample])
+    def repeats(self, chosen: Ints) -> Ints:
+        """For each of some rows, how many of them have its outcome."""
+        rows, outcomes = self.rows, self.source[chosen]
+        if self.objective.outcomes is not None:
+            outcomes = self.objective.outcomes[outcomes]
+        elif rows.issued or (self.clock and self.clock.overlap):
+            cells = dense(self.schedule.ticks[chosen] * len(self) + rows.series[chosen])[0]
+            outcomes = cells * len(chosen) + dense(rows.y[chosen])[0]
+        codes = dense(outcomes)[0]
+        return np.bincount(codes)[codes]
 
-    def given(self, formula: Expr, values: Floats) -> Term:
-        """The term of one value for each row, which is the same to every fit."""
-        return Term(formula, values[self.row_at])
+    def for_each_refit(self, work: Callable[[Refit], T]) -> list[T]:
+        """`work` on each refit; on several threads, where there are rows enough to repay them."""
+        if len(self) * (1 + len(self.rows.features)) <= SAMPLE_ROWS:
+            return [*map(work, self.refits)]
+        dealt = self.refits[::2] + self.refits[1::2]  # later ones take longer
+        done = dict(zip((refit.number for refit in dealt), map_blocks(work, dealt), strict=True))
+        return [done[refit.number] for refit in self.refits]
 
-    def held_out(self, term: Term) -> Floats:
-        return term.values[: len(self.rows)]
+    def by_refit(self, values: Sequence[float], untrained: float) -> Term:
+        """The term of one number for each refit, and one for the rows before the first."""
+        table = np.array([*values, untrained])
+        return Term(
+            const(values[-1]), lambda rows, refit: table[refit.number if refit else self.servers[rows]]
+        )
 
-    def bare_rows(self, rows: Ints | slice, p: Floats) -> Observations:
-        """Just what a loss needs of some rows, with `p` as their predictions."""
-        return replace(self._bare[rows], predictions={"p": p})
+    def refitted(self, formulas: Sequence[Expr], inputs: Mapping[str, Expr], untrained: Expr) -> Term:
+        """The term that each refit's formula makes of the `inputs`, and `untrained` before the first."""
+        used = frozenset().union(*map(variables, [*formulas, untrained]))
+        inputs = {name: term for name, term in inputs.items() if name in used}
+        read_inputs, programs = reader_of([*inputs.values()]), [*map(Program, [*formulas, untrained])]
+        values = np.empty(len(self))
 
-    def rows_to_fit(self, rows: Ints, p: Floats, factors: Floats | float = 1.0) -> Observations:
-        """As `bare_rows`, with the weights that a fit should use."""
-        return replace(self.bare_rows(rows, p), weights=self.rows.w[rows] * self.emphasis[rows] * factors)
+        def run(number: int, rows: Rows, refit: Refit | None) -> Floats:
+            return programs[number](**dict(zip(inputs, read_inputs(rows, refit), strict=True)))  # type: ignore[no-any-return]
 
-    def for_each_fit(self, work: Callable[[int], T]) -> list[T]:
-        """`work` on the number of each fit; on several threads, where there are rows enough to repay them."""
-        numbers = range(len(self.fits))
-        return map_blocks(work, numbers) if len(self.rows) > MOST_ROWS else [*map(work, numbers)]
+        def serve(number: int, served: Ints) -> None:
+            for block in blocks(len(served)):
+                values[served[block]] = run(number, served[block], None)
 
-    def places(self, number: int) -> list[Ints | slice]:
-        """Where the values of a fit go."""
-        fit = self.fits[number]
-        return [fit.own, fit.test, *([] if number else [np.flatnonzero(~self.is_tested)])]
-
-    def term(self, formulas: Sequence[Expr], inputs: Mapping[str, Term]) -> Term:
-        """The term that one formula for each fit makes of the `inputs`."""
-        values = np.empty(len(self.row_at))
-
-        def fill(number: int) -> None:
-            program, names = Program(formulas[number]), variables(formulas[number])
-            for places in self.places(number):
-                values[places] = program(**{name: inputs[name].values[places] for name in names})
-
-        self.for_each_fit(fill)
-        return Term(substitute(formulas[-1], **{name: x.formula for name, x in inputs.items()}), values)
-
-    @cached_property
-    def _bare(self) -> Observations:
-        rows = self.rows
-        return Observations(rows.metric, rows.y, {}, rows.weights, parameters=rows.parameters)
+        self.for_each_refit(lambda refit: serve(refit.number, refit.served))
+        serve(-1, np.flatnonzero(self.servers < 0))
+        formula = substitute(formulas[-1], **dict(zip(inputs, formulas_of([*inputs.values()]), strict=True)))
+        return Term(formula, lambda rows, refit: run(refit.number, rows, refit) if refit else values[rows])

@@ -1,19 +1,21 @@
-"""The scale on which errors add up: the logarithm for amounts, and otherwise the values themselves."""
+"""The scale on which errors add up: the logarithm for most amounts, and otherwise the values themselves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from bestpoint.formula import Expr
 from bestpoint.inputs import Floats
 from bestpoint.metrics import Metric, Sample
-from bestpoint.observations import Observations, sample_indices
 
+X = TypeVar("X", Floats, Expr)
 LARGEST = float(np.finfo(float).max)
 TINY = float(np.finfo(float).tiny)
-MOST_REFUNDS = 0.05  # amounts may hold this share of negative actuals
-LIFT_QUANTILE = 0.05  # of the actuals that are not zero
+NEGLIGIBLE = 1e-12  # a share that is lost in rounding
 LEAST_FACTOR = 1e-3  # stands for a factor of zero, which has no logarithm
+FEW = 0.05  # a share that is an exception: of refunds among amounts, or of the lowest or highest values
 
 
 def is_known(x: Any) -> Any:
@@ -23,7 +25,7 @@ def is_known(x: Any) -> Any:
 
 @dataclass(frozen=True)
 class Scale:
-    """Amounts are corrected by factors, and other values by offsets. The methods take arrays or formulas.
+    """Errors are factors if it `multiplies`, and otherwise offsets. The methods take arrays or formulas.
 
     `lift` is added to amounts so that a zero has a logarithm, and `least` is the least sum that counts.
     """
@@ -34,20 +36,31 @@ class Scale:
     least: float = 0.0
 
     @classmethod
-    def of(cls, rows: Observations) -> Self:
-        y = rows.y[sample_indices(len(rows), 50_000)]
+    def of(cls, metric: Metric, y: Floats, p: Floats) -> Self:
+        """Factors, unless the values have either sign, or the errors are clearly likelier as offsets."""
         sizes = abs(y[y != 0])
         unit = float(np.median(sizes)) if len(sizes) else 1.0
-        positive = np.concatenate([p[p > 0][:50_000] for p in rows.predictions.values()])
-        is_amount = np.mean(y < 0) <= MOST_REFUNDS and len(positive) > 0 and y.max() > 0
-        if not is_amount and rows.metric.predictions.edge < 0:
-            return cls(False, unit)
-        if rows.y.min() > 0:
-            return cls(
-                True, unit, 0.0, float(min(rows.y.min(), np.quantile(np.append(positive, unit), 0.01))) / 2
-            )
-        lift = float(np.quantile(sizes, LIFT_QUANTILE)) if len(sizes) else unit
-        return cls(True, unit, lift, lift)
+        lift = 0.0 if y.min() > 0 else float(np.quantile(sizes, FEW)) if len(sizes) else unit
+        factors, offsets = cls(True, unit, lift, lift or unit * NEGLIGIBLE), cls(False, unit)
+        if metric.predictions.edge >= 0:
+            return factors
+        if np.mean(y < 0) > FEW or not p.max() > 0 < y.max() or ((y < 0) & (p < 0)).any():
+            return offsets
+        y, p = y[(y > 0) & (p > 0)], p[(y > 0) & (p > 0)]
+        return (
+            offsets
+            if len(y) > 2 and factors._misfit(y, p) - offsets._misfit(y, p) > FEW + len(y) ** -0.5
+            else factors
+        )
+
+    @np.errstate(all="ignore")
+    def _misfit(self, y: Floats, p: Floats) -> float:
+        """The mean negative log-likelihood of Laplace errors on this scale, around a straight line."""
+        actuals, centres = self.to_linear(y), self.to_linear(p)
+        centres -= centres.mean()
+        errors = actuals - np.nan_to_num(centres @ actuals / (centres @ centres)) * centres
+        stretch = actuals.mean() if self.multiplies else 0.0
+        return float(np.log(np.mean(abs(errors - np.median(errors))) + NEGLIGIBLE) + stretch)
 
     def to_linear(self, x: Any) -> Any:
         if not self.multiplies:
@@ -58,17 +71,19 @@ class Scale:
         return np.exp(u + float(np.log(self.unit))) - self.lift if self.multiplies else u * self.unit
 
     def shifted(self, x: Any, shift: Any) -> Any:
-        """`x` moved by `shift` on the linear scale."""
+        """`x` moved by `shift` on the linear scale. A positive amount stays positive."""
         if not self.multiplies:
             return x + shift * self.unit
-        return (np.maximum(x, 0) + self.lift) * np.exp(shift) - self.lift if self.lift else x * np.exp(shift)
+        if not self.lift:
+            return x * np.exp(shift)
+        return np.maximum((x + self.lift) * np.exp(shift) - self.lift, x * LEAST_FACTOR)
 
     def position(self, x: Any) -> Any:
         """The scale of `best_steps` and `stepped`, which has no lift: a factor keeps a zero at zero."""
         return np.log(np.maximum(x, TINY)) if self.multiplies else x / self.unit
 
-    def stepped(self, x: Any, step: Any) -> Any:
-        return x * np.exp(step) if self.multiplies else x + step * self.unit
+    def stepped(self, x: X, step: Any) -> X:
+        return x * np.exp(step) if self.multiplies else x + step * self.unit  # type: ignore[no-any-return]
 
     def best_steps(self, metric: Metric, sample: Sample) -> Floats:
         """The metric's exact best change to the predictions of each run, or none where there is no best."""
@@ -76,16 +91,16 @@ class Scale:
             return np.log(np.maximum(np.nan_to_num(metric.scale(sample), nan=1.0), LEAST_FACTOR))
         return np.nan_to_num(metric.shift(sample)) / self.unit
 
-    def movable(self, rows: Observations) -> Observations:
-        """The rows whose prediction a step can move."""
-        return rows[rows.p > 0] if self.multiplies and not (rows.p > 0).all() else rows
+
+def clip(x: X, low: Any, high: Any) -> X:
+    return np.minimum(np.maximum(x, low), high)  # type: ignore[no-any-return]
 
 
-def clip(x: Any, low: Any, high: Any) -> Any:
-    return np.minimum(np.maximum(x, low), high)
-
-
-def total(terms: list[Any]) -> Any:
+def total(terms: Sequence[X]) -> X:
     """A sum by halves, which keeps a formula shallow."""
     half = len(terms) // 2
     return total(terms[:half]) + total(terms[half:]) if half else terms[0]
+
+
+def mean_of(terms: Sequence[X]) -> X:
+    return total(terms) / len(terms)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from bestpoint.calibration.columns import CLOCKS, Columns, prediction_variables
-from bestpoint.calibration.distribution import Distribution, Errors
+from bestpoint.calibration.distribution import Distribution, Errors, Position
 from bestpoint.calibration.scale import Scale
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import MetricError, StorageError
@@ -20,7 +20,7 @@ from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.loss import Loss
 from bestpoint.saving import replacing
 
-FORMAT, VERSION = "bestpoint calibrator", 2
+FORMAT, VERSION = "bestpoint calibrator", 3
 MAX_BYTES = 256 * 2**20
 
 
@@ -35,7 +35,13 @@ class Saved(NamedTuple):
 
 
 def write(path: str | os.PathLike[str], calibrators: list[Saved], targets: list[str] | None = None) -> None:
-    """Write one calibrator, or one for each of the `targets`."""
+    text = to_text(calibrators, targets)
+    with replacing(path) as draft:
+        draft.write_text(text + "\n", encoding="utf-8")
+
+
+def to_text(calibrators: list[Saved], targets: list[str] | None = None) -> str:
+    """One calibrator, or one for each of the `targets`."""
     entries = [_entry(saved) for saved in calibrators]
     content = {"targets": targets, "calibrators": entries} if targets else entries[0]
     text = json.dumps(
@@ -43,16 +49,20 @@ def write(path: str | os.PathLike[str], calibrators: list[Saved], targets: list[
     )
     if len(text) > MAX_BYTES:
         raise StorageError(f"The calibrator is past the limit of {MAX_BYTES >> 20} MB. Use fewer groups.")
-    with replacing(path) as draft:
-        draft.write_text(text + "\n", encoding="utf-8")
+    return text
 
 
 def read(path: str | os.PathLike[str]) -> tuple[list[Saved], list[str]]:
     """The calibrators in a file and, if there are several, their targets."""
     if Path(path).stat().st_size > MAX_BYTES + 1:
         raise StorageError(f"{path} is past the limit of {MAX_BYTES >> 20} MB for a calibrator.")
+    return from_text(Path(path).read_bytes(), str(path))
+
+
+def from_text(text: str | bytes, path: str) -> tuple[list[Saved], list[str]]:
+    """`path` is what a refusal calls the text."""
     try:
-        content = json.loads(Path(path).read_bytes())
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise StorageError(
             f"{path} is damaged, or is not a calibrator: it is not valid JSON ({error})."
@@ -91,7 +101,7 @@ def _entry(saved: Saved) -> dict[str, Any]:
             "Write the loss as a formula in y and c."
         )
     if outcomes is not None:
-        formula = Expr(RESULTS, (formula, outcomes.centre, outcomes.spread))
+        formula = Expr(RESULTS, (formula, *outcomes.position))
         errors = {
             key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in asdict(outcomes.errors).items()
         }
@@ -105,20 +115,20 @@ def _entry(saved: Saved) -> dict[str, Any]:
 
 
 def _saved(entry: dict[str, Any]) -> Saved:
-    """Format 1 is format 2 with fewer keys, and the missing ones have their defaults."""
+    """An earlier format has fewer keys and results, and the missing ones have their defaults."""
     names: Any = {key: tuple(map(str, x)) if type(x) is list else x for key, x in entry["columns"].items()}
     columns = Columns(**names)
     formula, summary, outcomes = decode(entry["formula"]), Summary(**entry["summary"]), None
     _check_variables(formula, columns)
     str(summary)  # fails now, and not later, on a field of the wrong type
     if formula.op == RESULTS:
-        formula, centre, spread = formula.args
+        formula, *position = formula.args
         parts: Any = {
             key: np.array(x, dtype=float) if isinstance(x, list) else x for key, x in entry["errors"].items()
         }
-        errors = Errors(**(parts | {"scale": Scale(**parts["scale"])}))
-        errors.quantiles(np.array([0.5]), np.zeros(1), np.zeros(1))  # as above
-        outcomes = Distribution(centre, spread, errors)
+        errors = Errors(**({"zero_knots": parts["knots"]} | parts | {"scale": Scale(**parts["scale"])}))
+        errors.quantiles(np.array([0.5]), Position(*np.zeros((4, 1))))  # as above
+        outcomes = Distribution(Position(*position), errors)
     return Saved(_metric(entry["metric"]), formula, columns, summary, outcomes)
 
 

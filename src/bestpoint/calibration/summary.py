@@ -39,6 +39,10 @@ class Summary:
         The share of the tested change that is made. It is below 1 where the evidence is moderate.
     declined : list of float
         Where `auto` makes no change, the gain of the one that it tested, and its standard error.
+    whole_gain : float or None
+        What the tested change would have gained on the same rows, had all of it been made all along.
+    ahead : dict
+        With `ahead`, the leads "from" and "to", and the scores "before" and "after" at those leads.
     steps : dict
         What each step adds to the gain.
     periods : list of dict
@@ -48,11 +52,11 @@ class Summary:
     baseline : str
         The name of the best single prediction.
     rivals : dict
-        With several predictions, the scores of the "best single" one and of their plain "average".
+        With several predictions, the scores of the "best single" one, their "average" and their "median".
     levels : dict
         With `judged_at`, each level's score before and after.
     coverage : dict
-        How often the "50%", "80%" and "90%" intervals of `quantiles` held the actual.
+        How often the "50%", "80%", "90%" and "98%" intervals of `quantiles` held the actual.
     left_out : list of int
         The positions of rows that own most of the loss, and are therefore not in the fit or the scores.
     headline, fix, reason, cost, notes, table
@@ -84,6 +88,8 @@ class Summary:
     skipped: dict[str, int] = field(default_factory=dict)
     strength: float = 1.0
     declined: list[float] = field(default_factory=list)
+    whole_gain: float | None = None
+    ahead: dict[str, float] = field(default_factory=dict)
     steps: dict[str, float] = field(default_factory=dict)
     periods: list[dict[str, Any]] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=dict)

@@ -5,31 +5,28 @@ from itertools import product
 import numpy as np
 
 from bestpoint.calibration.judge import Judge
-from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import Fit, Replay, Term
-from bestpoint.calibration.scale import Scale
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.terms import Refit, values_of
 from bestpoint.calibration.totals import MEAN
 from bestpoint.formula import Expr
 from bestpoint.metrics.loss import P
 
-MOST_ROWS = 200_000
 ROUNDS = 6
 
 
-def best_for_sums(replay: Replay, objective: Objective, scale: Scale, point: Term, mean: Term) -> Term:
+def best_for_sums(replay: Replay, point: Expr, mean: Expr) -> Expr:
     """A mix of each row's best point and its mean, with one more step for all rows.
 
     The noise of rows cancels in a sum, whose best prediction is therefore near the sum of their means.
     """
+    scale = replay.scale
 
-    def learn(fit: Fit) -> Expr:
-        rows = fit.train
-        if len(rows) > MOST_ROWS and (periods := replay.validation.periods) is not None:
-            rows = rows[periods[rows] >= np.sort(periods[rows])[-MOST_ROWS]]
-        points, means = (replay.as_seen_by(fit, term)[rows] for term in (point, mean))
+    def learn(refit: Refit) -> Expr:
+        rows = refit.train[replay.is_original[refit.train]]
+        points, means = values_of([point, mean], rows, refit)
         parts = [
             (x, x.total(points), x.total(means - points), x.total(np.ones(len(rows))))
-            for x in Judge(replay, objective, rows).levels
+            for x in Judge(replay.given, replay.objective, replay.source[rows]).levels
         ]
 
         def score(choice: tuple[float, float]) -> float:
@@ -46,6 +43,6 @@ def best_for_sums(replay: Replay, objective: Objective, scale: Scale, point: Ter
             best = min(
                 product(ways.tolist(), (best[1] + np.array([0, -width, width]) / 2).tolist()), key=score
             )
-        return scale.stepped(P + best[0] * (MEAN - P), best[1])  # type: ignore[no-any-return]
+        return scale.stepped(P + best[0] * (MEAN - P), best[1])
 
-    return replay.term([learn(fit) for fit in replay.fits], {"p": point, "mean": mean})
+    return replay.refitted(replay.for_each_refit(learn), {"p": point, "mean": mean}, P)

@@ -1,17 +1,21 @@
 """One calibrator for each of several targets, and the opening of saved ones."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bestpoint.calibration import storage
-from bestpoint.calibration.calibrator import Calibrator
+from bestpoint.calibration.calibrator import MEMBER_LEVELS, Calibrator
 from bestpoint.calibration.summary import Summary
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, types
 from bestpoint.observations.reading import prediction_columns
+
+if TYPE_CHECKING:
+    from bestpoint.forecasts import Ensemble
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +68,62 @@ class Calibrators:
         ndarray
             A line for each row, and a column for each target.
         """
+        options: dict[str, Any] = {"X": X, "groups": groups, "time": time, "issued": issued, "data": data}
+        return np.column_stack([one.predict(column, **options) for one, column in self._pairs(y_pred, data)])
+
+    def quantiles(
+        self, y_pred: types.Columns, levels: types.Values, **columns: types.Columns | types.Frame
+    ) -> Floats:
+        """Quantiles of every target.
+
+        Parameters
+        ----------
+        y_pred, levels
+            A column of predictions for each target, and the levels between 0 and 1.
+        **columns
+            `X`, `groups`, `time`, `issued` and `data`, as for `Calibrator.predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows, targets, levels)
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> cal = bp.calibrate([[y, 2 * y] for y in range(1, 100)], [[50, 100]] * 99, "mae")
+        >>> cal.quantiles([[50, 100]], [0.1, 0.9]).tolist()
+        [[[10.0, 90.0], [20.0, 180.0]]]
+        """
+        options: dict[str, Any] = columns
+        pairs = self._pairs(y_pred, columns.get("data"))
+        return np.stack([one.quantiles(column, levels, **options) for one, column in pairs], axis=1)
+
+    def distribution(self, y_pred: types.Columns, **columns: types.Columns | types.Frame) -> "Ensemble":
+        """Each row's outcome under every target, for which `optimum` answers any other metric with no refit.
+
+        Parameters
+        ----------
+        y_pred, **columns
+            As for `quantiles`.
+
+        Returns
+        -------
+        Ensemble
+            A hundred equally likely outcomes for each row and target.
+
+        Examples
+        --------
+        >>> import bestpoint as bp
+        >>> cal = bp.calibrate([[y, 2 * y] for y in range(1, 100)], [[50, 100]] * 99, "mae")
+        >>> bp.optimum(cal.distribution([[50, 100]]), "mse").round().tolist()
+        [[50.0, 100.0]]
+        """
+        from bestpoint.forecasts import Ensemble
+
+        return Ensemble(self.quantiles(y_pred, MEMBER_LEVELS, **columns), axis=2)
+
+    def _pairs(self, y_pred: Any, data: Any) -> Iterable[tuple[Calibrator, Any]]:
+        """Each target's calibrator, with its column of predictions."""
         are_names = isinstance(y_pred, list | tuple) and all(isinstance(name, str) for name in y_pred)
         given = prediction_columns(y_pred, data if are_names else None)
         fitted = [one.columns.pred for one in self.targets.values()]
@@ -71,13 +131,7 @@ class Calibrators:
             given = {name: given[name] for name in map(str, fitted)}
         if len(given) != len(fitted):
             raise InputError(f"There are {len(fitted)} targets, but y_pred has {len(given)} columns.")
-        pairs = zip(self.targets.values(), given.values(), strict=True)
-        return np.column_stack(
-            [
-                one.predict(column, X=X, groups=groups, time=time, issued=issued, data=data)
-                for one, column in pairs
-            ]
-        )
+        return zip(self.targets.values(), given.values(), strict=True)
 
     def transform(self, frame: types.FrameT, *, name: str = "calibrated") -> types.FrameT:
         """The same kind of frame with one more column for each target.
@@ -104,7 +158,7 @@ class Calibrators:
             frame = one.transform(frame, name=f"{name}_{target}")
         return frame
 
-    def to_sql(self, dialect: str = "duckdb", *, time: bool = True) -> dict[str, str]:
+    def to_sql(self, dialect: types.Dialect = "duckdb", *, time: bool = True) -> dict[str, str]:
         """One SQL expression for each target.
 
         Parameters
@@ -141,11 +195,7 @@ class Calibrators:
         ...     bp.load(path).predict([[10, 10]])
         array([[20., 30.]])
         """
-        saved = [
-            storage.Saved(x.metric, x.formula, x.columns, x.summary, x.outcomes)
-            for x in self.targets.values()
-        ]
-        storage.write(path, saved, list(self.targets))
+        storage.write(path, [one.saved for one in self.targets.values()], list(self.targets))
 
     def __repr__(self) -> str:
         return "\n\n".join(f"{name}: {one}" for name, one in self.targets.items())

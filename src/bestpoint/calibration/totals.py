@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bestpoint.calibration.basis import SAMPLE_ROWS
+from bestpoint.calibration.clock import TIME
 from bestpoint.calibration.columns import variables_of
 from bestpoint.calibration.evaluating import evaluate
-from bestpoint.calibration.objective import Objective
-from bestpoint.calibration.replay import MOST_ROWS, Fit, Replay, Term
-from bestpoint.calibration.scale import Scale
+from bestpoint.calibration.named import MAPS
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.scale import is_known
+from bestpoint.calibration.terms import Refit, Term, formula_of, values_of
 from bestpoint.errors import InputError
-from bestpoint.formula import Expr, Program, variable
+from bestpoint.formula import Expr, Program, variable, where
 from bestpoint.metrics.loss import P
 from bestpoint.observations import sample_indices
 from bestpoint.wording import percent
@@ -22,25 +25,38 @@ HALVINGS = 16
 class Totals:
     """A mean of predictions may differ from the mean actual by the share `limit`."""
 
-    def __init__(self, replay: Replay, objective: Objective, scale: Scale, limit: float) -> None:
-        self._replay, self._objective, self._scale, self._limit = replay, objective, scale, limit * (1 - 1e-9)
-        self._rows = objective.every_row or replay.rows
+    def __init__(self, replay: Replay, limit: float) -> None:
+        self._replay, self._limit = replay, limit * (1 - 1e-9)
+        self._objective, self._rows = replay.objective, replay.objective.every_row or replay.given
 
-    def hold_in_each_fit(self, point: Term, mean: Term | None = None) -> Term:
+    def hold_in_each_refit(self, point: Expr, mean: Expr | None = None) -> Term:
         """Move toward each row's `mean`, which takes one share off every group's bias; then evenly."""
-        replay, rows, mean = self._replay, self._replay.rows, mean or point
-        share = self._share_of_fitted_rows(point.formula)
+        replay, rows, mean = self._replay, self._replay.rows, point if mean is None else mean
+        share = self._share_of_fitted_rows(formula_of(point)) if self._limit else 1.0
 
-        def learn(fit: Fit) -> Expr:
-            w = rows.w[fit.sample] / rows.w[fit.sample].sum()
-            now, far = w @ point.values[fit.own], w @ mean.values[fit.own]
-            target = self._target(now, share * (w @ rows.y[fit.sample]))
+        def learn(refit: Refit) -> Expr:
+            w = rows.w[refit.sample] / rows.w[refit.sample].sum()
+            now, far = values_of([point, mean], refit.sample, refit) @ w
+            target = self._target(now, share * (w @ rows.y[refit.sample]))
             way = float(np.clip((target - now) / (far - now), 0, 1)) if far != now else 0.0
             return self._moved(P + way * (MEAN - P) if way else P, now + way * (far - now), target)
 
-        return replay.term([learn(fit) for fit in replay.fits], {"p": point, "mean": mean})
+        return replay.refitted(replay.for_each_refit(learn), {"p": point, "mean": mean}, P)
 
-    def hold_exactly(self, formula: Expr, finish: Callable[[Expr], Expr], *, timed: bool) -> Expr:
+    def hold_exactly(self, point: Expr, finish: Callable[[Expr], Expr], tested: Expr) -> Expr:
+        """The formula for new rows, with the limit held on every row given.
+
+        Rows of a later time keep the `tested` one. Rows of a past time and rows with none get other
+        corrections, so each kind has its own last move.
+        """
+        time = self._replay.given.time
+        if not time or self._objective.method in MAPS:
+            return self._hold(point, finish, timed=True)
+        untimed = tested if self._objective.max_bias is None else self._hold(point, finish, timed=False)
+        timed = where(float(time.values.max()) < TIME, tested, self._hold(point, finish, timed=True))
+        return where(is_known(TIME), timed, untimed)
+
+    def _hold(self, formula: Expr, finish: Callable[[Expr], Expr], *, timed: bool) -> Expr:
         """`finish` of the formula, moved so that the limit holds on every row given.
 
         A first move is exact unless `finish` rounds. Then the move is sought by halving.
@@ -50,7 +66,7 @@ class Totals:
         target = self._target(now, actual)
         if abs(target - now) <= 1e-12 * abs(actual):
             return finished
-        if finished is formula:
+        if finish(P) is P:
             return self._moved(formula, now, target)
         low, high = 0.0, 2.0 + abs(now / (target - now)) * (target > now)
         way = 1 + 1e-6  # the share of the gap to the target that the move makes up
@@ -73,7 +89,7 @@ class Totals:
         rows = self._rows
         if not self._replay.rows.y.all() or rows.y.all():
             return 1.0
-        some = rows[sample_indices(len(rows), MOST_ROWS)]
+        some = rows[sample_indices(len(rows), SAMPLE_ROWS)]
         values = evaluate(Program(formula), variables_of(some))
         return some.mean(values * (some.y != 0)) / some.mean(values) if some.mean(values) > 0 else 1.0
 
@@ -91,6 +107,6 @@ class Totals:
             return formula
         return (
             formula * (target / now)
-            if self._scale.multiplies and now > 0 < target
+            if self._replay.scale.multiplies and now > 0 < target
             else formula + (target - now)
         )

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bestpoint.calibration.baseline import domain_bound
+from bestpoint.calibration.basis import FEWEST_ROWS
 from bestpoint.calibration.change import Change, measure_change
 from bestpoint.calibration.named import MAPS
-from bestpoint.calibration.pipeline import FEWEST_ROWS, Calibration
+from bestpoint.calibration.pipeline import Calibration
 from bestpoint.calibration.summary import Summary
 from bestpoint.formula.text import COLUMN
 from bestpoint.metrics import Metric, specs
@@ -19,7 +19,6 @@ MOST_MODELS = 8  # named in the text
 STEP_NAMES = {
     "blend": "blending",
     "centre": "correcting each row's bias",
-    "level": "following the recent level",
     "spread": "allowing for spread",
     "point": "aiming at the metric",
     "sums": "aiming at the sums",
@@ -30,22 +29,24 @@ STEP_NAMES = {
 
 def describe(found: Calibration, summary: Summary) -> Summary:
     """The summary with its text."""
-    metric = found.objective.sum_metric or found.replay.rows.metric
+    metric = found.objective.sum_metric or found.rows.metric
     notes = _notes(found, summary, metric)
     if not summary.changed:
-        return replace(summary, headline=_no_change(found, summary, metric), notes=notes)
+        return replace(
+            summary, headline=_no_change(found, summary, metric) + _best_average(summary, metric), notes=notes
+        )
     change = measure_change(found)
     if change.others:
         summary = replace(summary, others=change.others)
     if change.biases:
         summary = replace(summary, bias_before=change.biases[0], bias_after=change.biases[1])
-    if found.replay.rows.features and not change.by_features:
+    if found.rows.features and not change.by_features:
         notes.append("The features are not used: they gave no reliable gain, or the rows are too few.")
     reason = f"Your model predicts about the {change.predicts}; "
     reason += f"{metric.label} rewards predicting {change.rewarded} it."
     return replace(
         summary,
-        headline=_headline(found, summary, metric),
+        headline=_ahead(summary, metric) + _headline(found, summary, metric) + _best_average(summary, metric),
         fix=" ".join([*_blend(summary), *_sizes(change), *_sources(found, summary, change)]),
         reason=reason if change.predicts else "",
         cost=_cost(summary),
@@ -73,28 +74,44 @@ def _headline(found: Calibration, summary: Summary, metric: Metric) -> str:
     digits = next((k for k in (3, 4, 5) if metric.format(before, k) != metric.format(after, k)), 3)
     return (
         f"{metric.label} {metric.format(before, digits)} -> {metric.format(after, digits)} on "
-        f"{'later ' * found.replay.goes_forward}rows not used for fitting "
+        f"{'later ' * bool(found.rows.time)}rows not used for fitting "
         f"({_gain(metric, before - after, summary.uncertainty)}, {counted(summary.rows, 'row')})"
     )
 
 
+def _ahead(summary: Summary, metric: Metric) -> str:
+    if not (ahead := summary.ahead):
+        return ""
+    leads = " to ".join(dict.fromkeys(f"{ahead[end]:g}" for end in ("from", "to")))
+    scores = " -> ".join(metric.format(ahead[stage]) for stage in ("before", "after"))
+    return f"Forecasting {leads} periods ahead, expect {metric.label} {scores}. One period ahead:\n"
+
+
+def _best_average(summary: Summary, metric: Metric) -> str:
+    if not summary.rivals:
+        return ""
+    name = min(("average", "median"), key=summary.rivals.__getitem__)
+    first = f"The first score is that of {summary.baseline}. " if summary.changed else ""
+    return f"\n{first}The plain {name} of the predictions scores {metric.format(summary.rivals[name])}."
+
+
 def _refusal(found: Calibration, metric: Metric) -> str:
     """Why `auto` makes no fix of its own."""
-    rows = found.replay.rows
-    if found.rewards_nothing and not rows.y.any():
+    rows = found.rows
+    if found.chain.rewards_nothing and not rows.y.any():
         return "Every actual is zero, so any metric rewards forecasting nothing at all."
-    if found.rewards_nothing:
+    if found.chain.rewards_nothing:
         return (
             f"{percent(rows.mean(rows.y == 0))} of the actuals are zero, so {metric.label} rewards "
             "forecasting nothing at all. RMSE or tweedie(1.5) suits such data, since both reward the mean."
         )
     if len(rows) < FEWEST_ROWS:
         return f"No reliable gain: it takes {FEWEST_ROWS} rows or more to test a fix."
-    if found.judge is None and found.replay.goes_forward:
+    if not len(found.tested) and bool(found.rows.time):
         return "No reliable gain: each forecast was made before any actual was known, so none can test a fix."
-    if found.judge is None and found.objective.levels:
+    if not len(found.tested) and found.objective.levels:
         return "No reliable gain: a single total cannot test a fix. Give time, for a total in each period."
-    if found.judge and found.replay.count_periods(found.judge.chosen) == 1:
+    if found.tested_periods == 1:
         return "No reliable gain: only one period could be tested, which cannot show that a gain lasts."
     return "No reliable gain."
 
@@ -102,7 +119,7 @@ def _refusal(found: Calibration, metric: Metric) -> str:
 def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
     result = "Predictions left unchanged."
     if summary.strength and summary.baseline:
-        return _narrow_lead(summary, metric)
+        return _unclaimed_blend(summary, metric)
     if summary.baseline:
         result = f"The best single prediction, {summary.baseline}, is used unchanged."
     if found.objective.multiple is not None:
@@ -120,15 +137,20 @@ def _no_change(found: Calibration, summary: Summary, metric: Metric) -> str:
     return text
 
 
-def _narrow_lead(summary: Summary, metric: Metric) -> str:
-    assert summary.before is not None and summary.after is not None
-    gain = _gain(metric, summary.before - summary.after, summary.uncertainty)
+def _unclaimed_blend(summary: Summary, metric: Metric) -> str:
+    text = f"No reliable gain over the best single prediction, {summary.baseline}"
+    part = "" if summary.strength == 1 else f"{percent(summary.strength)} of "
+    why = f"Picking one is a bet too, so {part}the calibrated blend is used."
+    if summary.method == "none":
+        text, why = (
+            f"Against the best single prediction, {summary.baseline}",
+            "The predictions are only blended.",
+        )
+    if summary.before is None or summary.after is None:
+        return f"{why} There are too few rows to test that.\n{next(_blend(summary))}"
     scores = f"{metric.label} {metric.format(summary.before)} -> {metric.format(summary.after)}"
-    share = "it is" if summary.strength == 1 else f"{percent(summary.strength)} of its difference is"
-    return (
-        f"No reliable gain over the best single prediction, {summary.baseline}: {scores} ({gain}).\n"
-        f"The calibrated blend did a little better, so {share} used.\n{next(_blend(summary))}"
-    )
+    gain = _gain(metric, summary.before - summary.after, summary.uncertainty)
+    return f"{text}: {scores} ({gain}).\n{why}\n{next(_blend(summary))}"
 
 
 def _blend(summary: Summary) -> Iterator[str]:
@@ -160,15 +182,13 @@ def _sizes(change: Change) -> Iterator[str]:
 
 def _sources(found: Calibration, summary: Summary, change: Change) -> Iterator[str]:
     """Sentences on what the change depends on."""
-    rows, objective = found.replay.rows, found.objective
+    rows, objective = found.rows, found.objective
     if change.by_group:
         how = ", from its errors so far" if rows.time else ", shrunk toward the shared one"
         how = "" if objective.method in MAPS else how
         yield f"Each {' and '.join(rows.groups)} has its own correction{how}."
     if change.by_features:
         yield "The features set each row's correction."
-    if change.follows_level:
-        yield "The level follows the latest periods, because the bias has moved."
     if 0 < summary.strength < 1:
         yield f"The evidence is moderate, so {percent(summary.strength)} of the tested change is made."
     if objective.max_bias is not None:
@@ -196,13 +216,17 @@ def _cost(summary: Summary) -> str:
 
 
 def _notes(found: Calibration, summary: Summary, metric: Metric) -> list[str]:
-    rows, notes = found.replay.rows, []
-    if summary.changed and not found.strength:
+    rows, notes = found.rows, []
+    if summary.changed and not found.chain.strength:
         notes.append(f"{_refusal(found, metric)} Only the total is corrected.")
-    if summary.changed and summary.rivals and summary.after is not None:
-        single, average = (metric.format(score) for score in summary.rivals.values())
+    if (
+        summary.changed
+        and found.chain.strength == 1
+        and (summary.whole_gain or 0) > 1.25 * max(summary.gain or 0, 0)
+    ):
+        whole = _gain(metric, summary.whole_gain or 0, None, " of ")
         notes.append(
-            f"On the same rows the best single prediction scores {single} and the plain average {average}."
+            f"On some of the rows tested, the fix was not trusted yet. All of it would have given a {whole}."
         )
     steps = {step: gain for step, gain in summary.steps.items() if abs(gain) >= 0.02 * abs(summary.gain or 0)}
     if len(steps) > 1:
@@ -219,11 +243,11 @@ def _notes(found: Calibration, summary: Summary, metric: Metric) -> list[str]:
             f"are those of the others. The worst is {worst}."
         )
     notes += [f"Skipped {counted(count, 'row')} ({reason})." for reason, count in summary.skipped.items()]
-    if len(rows.predictions) == 1 and (outside := int(np.sum(rows.p <= domain_bound(rows)))):
+    if len(rows.predictions) == 1 and (outside := int(np.sum(~metric.predictions.holds(rows.p)))):
         notes.append(
             f"{metric.label} cannot score {counted(outside, 'prediction')} that "
             f"{'is' if outside == 1 else 'are'} not {metric.predictions}. "
-            "In the score before the fix, each counts as the best value for the lowest predictions."
+            "The scores are those of the other rows."
         )
     return notes
 

@@ -1,6 +1,7 @@
 """The columns that `calibrate` and `apply` add to a file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from bestpoint.files.dataset import Dataset
 from bestpoint.files.table import Frame
+from bestpoint.inputs import Floats, read_times
 
 if TYPE_CHECKING:
     from bestpoint.calibration import Calibrator
@@ -40,11 +42,43 @@ def calibrated(
             dict(zip(calibrator.columns.preds, data[dataset.preds], strict=False)) or data[dataset.preds[0]]
         )
         quantiles = calibrator.quantiles(given, levels, data=data)
-    columns = (
-        _spread(dataset, dataset.has_forecast, own).alias(f"q{100 * level:g}")
-        for level, own in zip(levels, quantiles.T, strict=True)
+    columns = [_spread(dataset, dataset.has_forecast, own) for own in quantiles.T]
+    if learned is not None and calibrator.held_out is not None:
+        past = calibrator.held_out_quantiles(levels).T
+        columns = [
+            _spread(dataset, learned, own).fill_null(new) for own, new in zip(past, columns, strict=True)
+        ]
+    named = (column.alias(f"q{100 * level:g}") for level, column in zip(levels, columns, strict=True))
+    return values.lazy().collect().with_columns(named)
+
+
+def calibrated_targets(
+    calibrators: Mapping[str, "Calibrator"], dataset: Dataset, levels: Sequence[float]
+) -> Frame:
+    """The same for several targets, each of which has one of the dataset's forecasts."""
+    frames = [
+        calibrated(calibrator, replace(dataset, preds=[pred]), levels)
+        .lazy()
+        .select(pl.all().name.suffix(f"_{target}"))
+        for (target, calibrator), pred in zip(calibrators.items(), dataset.preds, strict=True)
+    ]
+    return pl.concat(frames, how="horizontal").collect()
+
+
+def periods_ahead(dataset: Dataset) -> Floats | None:
+    """For each period that has only forecasts, how far it lies after the last one that has an actual."""
+    assert dataset.time
+    known = (
+        dataset.frame.lazy()
+        .filter(dataset.has_forecast)
+        .group_by(dataset.time)
+        .agg(dataset.has_outcome.any().alias(RESULT))
     )
-    return values.lazy().collect().with_columns(columns)
+    stamps, has_actual = known.drop_nulls().collect()
+    times = read_times(stamps, dataset.time).values
+    past = np.unique(times[has_actual.to_numpy()])
+    leads = np.rint((np.unique(times) - past[-1]) / np.median(np.diff(past))) if len(past) > 1 else past[:0]
+    return leads[leads >= 1] if (leads > 1).any() else None
 
 
 def _spread(dataset: Dataset, condition: pl.Expr, values: np.ndarray) -> pl.Series:

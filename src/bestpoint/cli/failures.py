@@ -36,6 +36,8 @@ OPTIONS = {
     "actual": "--actual",
     "interval": "--interval",
     "per": "--per",
+    "bounds": "--bounds",
+    "keep_together": "--keep-together",
     "judged_at": "--judged-at",
 }
 

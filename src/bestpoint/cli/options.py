@@ -42,6 +42,16 @@ def _level(text: str) -> float:
     return level
 
 
+def bounds_of(text: str | None) -> tuple[float | None, float | None] | None:
+    if text is None:
+        return None
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(","))
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a range such as 0,100 or 0,", param_hint="--bounds") from None
+    return low, high
+
+
 def pack_size(text: str | None) -> float | str | None:
     """The value of --multiple-of: a number, or else the name of a column."""
     try:

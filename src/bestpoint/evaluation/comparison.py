@@ -21,7 +21,7 @@ from bestpoint.evaluation.words.first_page import FirstPage
 from bestpoint.evaluation.words.layout import Section
 from bestpoint.inputs import Floats, Ints, Policy
 from bestpoint.inputs.columns import are_unnamed
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, Language, RaiseOrSkip
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.observations import Observations, Request
 from bestpoint.observations.reading import UNNAMED
@@ -44,8 +44,8 @@ def compare(
     issued: Column | None = None,
     horizon: int | None = None,
     sample_weight: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> "Comparison":
     """Rank models on the rows that they all predict, before and after calibration.
@@ -213,7 +213,7 @@ class Comparison(Report):
             for first, second in combinations(self.ranking, 2)
         ]
 
-    def first_page(self, lang: str = "en") -> list[Section]:
+    def first_page(self, lang: Language = "en") -> list[Section]:
         return self.blend.first_page(lang)
 
     def details(self) -> list[Section]:

@@ -24,7 +24,7 @@ from bestpoint.evaluation.words.layout import Section
 from bestpoint.evaluation.words.verdict import verdict
 from bestpoint.evaluation.worst import Worst, find_worst
 from bestpoint.inputs import Policy
-from bestpoint.inputs.types import Column, Columns, Frame
+from bestpoint.inputs.types import Column, Columns, Frame, Language, RaiseOrSkip
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.observations import Observations, Request
 from bestpoint.validation import Validation
@@ -46,8 +46,8 @@ def diagnose(
     time: Column | None = None,
     issued: Column | None = None,
     sample_weight: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> "Diagnosis":
     """What calibrating would gain, where, and which statistic the predictions are.
@@ -312,7 +312,7 @@ class Diagnosis(Report):
     def _worst(self) -> Worst:
         return find_worst(self.forecast)
 
-    def first_page(self, lang: str = "en") -> list[Section]:
+    def first_page(self, lang: Language = "en") -> list[Section]:
         page = FirstPage(self.observations, self.calibration, lang)
         return [
             page.headline(self.score),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bestpoint.evaluation.murphy import murphy_columns
 from bestpoint.evaluation.words.layout import Section, as_html, as_text
-from bestpoint.inputs.types import JsonObject, Values
+from bestpoint.inputs.types import JsonObject, Language, Values
 from bestpoint.observations import Observations
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Report(ABC):
         return _plain(common | self._contents())  # type: ignore[no-any-return]
 
     @abstractmethod
-    def first_page(self, lang: str = "en") -> list[Section]:
+    def first_page(self, lang: Language = "en") -> list[Section]:
         """The sections that need no statistics to read, which a page opens with.
 
         Parameters

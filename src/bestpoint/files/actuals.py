@@ -9,9 +9,8 @@ from bestpoint.errors import InputError
 from bestpoint.files.hidden import SPELLED, WHEN, source_of
 from bestpoint.files.joining import Place
 from bestpoint.files.options import ReadOptions
+from bestpoint.inputs.screening import are_zeros_unlikely
 from bestpoint.wording import counted
-
-UNLIKELY = 0.01  # the chance of so many zeros in a row, below which they are questioned
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,10 @@ class Questions:
         )
         zeros, periods, first = late.collect().row(0)
         if not zeros or (
-            asks and rows.filter(~is_late).select((value == 0).mean()).collect().item() ** zeros >= UNLIKELY
+            asks
+            and not are_zeros_unlikely(
+                rows.filter(~is_late).select((value == 0).mean()).collect().item(), zeros
+            )
         ):
             return rows
         span = "period" if periods == 1 else f"{periods:,} periods"

@@ -23,7 +23,7 @@ from bestpoint.forecasts import layouts
 from bestpoint.forecasts.layouts import Long, Roles, find_layout
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.forecasts.tables import ForecastTable, as_roles, clock_columns
-from bestpoint.inputs.types import Frame
+from bestpoint.inputs.types import Frame, Interpolation
 
 
 def read_forecasts(
@@ -38,7 +38,7 @@ def read_forecasts(
     time: str | None = None,
     issued: str | None = None,
     interval: float | None = None,
-    interpolation: str = "probit-log",
+    interpolation: Interpolation = "probit-log",
     nonnegative: bool = False,
     options: ReadOptions | None = None,
 ) -> ForecastTable:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from bestpoint.errors import InputError
 
@@ -58,9 +58,9 @@ class ReadOptions:
     dates: str | None = None
     totals: str = "raise"
     empty_labels: str = "raise"
-    missing: str = "raise"
-    blank_actuals: str = "raise"
-    trailing_zeros: str = "raise"
+    missing: Literal["raise", "skip"] = "raise"
+    blank_actuals: Literal["raise", "zero", "unknown"] = "raise"
+    trailing_zeros: Literal["raise", "future", "keep"] = "raise"
     fiscal_start: int | None = None
 
     def __post_init__(self) -> None:

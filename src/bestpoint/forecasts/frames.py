@@ -14,7 +14,7 @@ from bestpoint.forecasts.solving import optima_with_warnings
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints, Policy, cross, floats, labels, numbers, require_aligned, table
 from bestpoint.inputs.screening import argument_names, require_rows, screen
-from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
+from bestpoint.inputs.types import Column, Columns, Frame, RaiseOrSkip, ResultFrame
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.rows import select_columns
 from bestpoint.wording import counted
@@ -29,8 +29,8 @@ def optimum_by(
     *,
     levels: Column | None = None,
     sample_weight: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,

@@ -1,11 +1,10 @@
 """The public calls, for every kind of forecast."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.errors import InputError, warn
 from bestpoint.forecasts.arguments import Axis, ForecastLike, as_forecast, as_task, has_named_axis, is_table
 from bestpoint.forecasts.base import Forecast
 from bestpoint.forecasts.labelled import paired_with
@@ -13,7 +12,7 @@ from bestpoint.forecasts.solving import expected_scores, optima_with_warnings
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Policy, floats
 from bestpoint.inputs.screening import screen
-from bestpoint.inputs.types import Column, Frame, ResultFrame, Values
+from bestpoint.inputs.types import Column, Frame, RaiseOrSkip, ResultFrame, Values
 from bestpoint.metrics import Metric, MetricLike, specs
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ def optimum(
     *,
     sample_weight: Values | None = None,
     axis: Axis = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
@@ -88,8 +87,8 @@ def expected_loss(
     *,
     sample_weight: Values | None = None,
     axis: Axis = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
@@ -140,12 +139,12 @@ def _table_optima(
         raise InputError("A table of forecasts brings its own columns. Leave out data=.")
     table, points = values if isinstance(values, ForecastTable) else ForecastTable.from_frame(values), []
     for note in table.notes:
-        warnings.warn(note, BestpointWarning, stacklevel=3)
+        warn(note)
     for model in table.models:
         data = table.parameters(model, metric, multiple_of)
         with table.errors_at_rows(model, data):
             task = as_task(model.forecast, metric, policy, integer, multiple_of, data)
-            points.append(optima_with_warnings(model.forecast, task, stacklevel=4))
+            points.append(optima_with_warnings(model.forecast, task))
     return table.with_points(points)
 
 

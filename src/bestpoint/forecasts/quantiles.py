@@ -12,7 +12,7 @@ from bestpoint.forecasts.labelled import labels_without, with_last_dimension
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Domain, Floats, Ints, Rule, numbers
 from bestpoint.inputs.screening import is_clean, require_rows, screen
-from bestpoint.inputs.types import Values
+from bestpoint.inputs.types import Interpolation, Values
 from bestpoint.metrics import Sample
 from bestpoint.parallel import BLOCK, blocks
 from bestpoint.wording import counted
@@ -58,7 +58,12 @@ class Quantiles(Forecast):
     """
 
     def __init__(
-        self, values: Values, levels: Values, *, interpolation: str = "probit-log", nonnegative: bool = False
+        self,
+        values: Values,
+        levels: Values,
+        *,
+        interpolation: Interpolation = "probit-log",
+        nonnegative: bool = False,
     ) -> None:
         values = with_last_dimension(values, "quantile")
         self.values, self.levels = numbers(values, "values", flat=False), as_levels(levels, "levels")

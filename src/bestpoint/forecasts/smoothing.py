@@ -6,13 +6,13 @@ import numpy as np
 
 from bestpoint.forecasts.arguments import Axis, Distribution
 from bestpoint.forecasts.points import expected_loss, optimum
-from bestpoint.inputs.types import Values
+from bestpoint.inputs.types import RaiseOrSkip, Values
 
 NARROWEST = 1e-15  # equal members still need a valid shape
 
 
 def fit_lognormal(
-    values: Values, *, sample_weight: Values | None = None, axis: Axis = None, missing: str = "raise"
+    values: Values, *, sample_weight: Values | None = None, axis: Axis = None, missing: RaiseOrSkip = "raise"
 ) -> Distribution:
     """The SciPy lognormal with the mean and variance of the members' logs, to pass to `optimum`.
 

@@ -1,6 +1,5 @@
 """Work through any forecast in batches, and say what there is to know about the answers."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError, NoOptimumError
+from bestpoint.errors import InputError, NoOptimumError, warn
 from bestpoint.forecasts.base import Forecast, Law, OnlyZero, in_unit
 from bestpoint.forecasts.multiples import best_multiples
 from bestpoint.forecasts.quantiles import Quantiles
@@ -80,11 +79,11 @@ def optima(forecast: Forecast, task: Task) -> Optima:
     return Optima(points, remarks)
 
 
-def optima_with_warnings(forecast: Forecast, task: Task, stacklevel: int = 3) -> Floats:
+def optima_with_warnings(forecast: Forecast, task: Task) -> Floats:
     """The optima, with each remark on them issued as a warning at the user's call."""
     points, remarks = optima(forecast, task)
     for remark in remarks:
-        warnings.warn(remark, BestpointWarning, stacklevel=stacklevel)
+        warn(remark)
     return points
 
 

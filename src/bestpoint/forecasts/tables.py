@@ -16,7 +16,7 @@ from bestpoint.forecasts.models import ModelForecasts, Table, read_models
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.inputs import Floats, floats
 from bestpoint.inputs.columns import require_column
-from bestpoint.inputs.types import Frame, Values
+from bestpoint.inputs.types import Frame, Interpolation, Values
 from bestpoint.metrics import Metric
 from bestpoint.wording import counted, free_name
 
@@ -67,7 +67,7 @@ class ForecastTable:
         cls,
         frame: Frame,
         *,
-        interpolation: str = "probit-log",
+        interpolation: Interpolation = "probit-log",
         nonnegative: bool = False,
         **columns: str | Sequence[str] | float | None,
     ) -> Self:
@@ -160,13 +160,13 @@ class ForecastTable:
         several = len({model.name for model in self.models}) > 1
         blocks = []
         for model, values in zip(self.models, points, strict=True):
-            columns = {name: self.frame[name][model.first_rows] for name in kept}
             added = {"model": [model.name] * len(values)} if several else {}
-            columns = {name: nw.maybe_reset_index(column) for name, column in columns.items()}
-            for name, column in (added | {"optimum": values}).items():
-                name = free_name(name, taken)
-                columns[name] = nw.new_series(name, column, backend=self.frame.implementation)
-            blocks.append(nw.from_dict(columns, backend=self.frame.implementation))
+            columns = [
+                nw.new_series(free_name(name, taken), column, backend=self.frame.implementation)
+                for name, column in (added | {"optimum": values}).items()
+            ]
+            keys = nw.maybe_reset_index(self.frame[model.first_rows, kept]) if kept else columns[0].to_frame()
+            blocks.append(keys.with_columns(*columns))
         return nw.maybe_reset_index(nw.concat(blocks)).to_native()
 
     def __repr__(self) -> str:

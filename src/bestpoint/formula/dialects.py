@@ -32,6 +32,7 @@ class Dialect:
     zoned: str
     unsafe: str  # characters whose meaning in a literal hangs on a server's settings
     element: str  # of a list of numbers, from 1 up
+    median: str  # of those numbers in a list that are not missing
     steps: Steps
     longest: int  # characters in an expression, past which planning it takes minutes
 
@@ -81,6 +82,7 @@ DUCKDB = Dialect(
     zoned="TIMESTAMPTZ",
     unsafe="\\",
     element="(ARRAY[{items}])[{at}]",
+    median="LIST_MEDIAN(LIST_FILTER([{items}], LAMBDA item: item <> {nan}))",
     steps=Steps(  # a subquery would become a join, which reorders the rows
         start="[0]",
         field="'{name}': {value}",
@@ -93,6 +95,10 @@ DUCKDB = Dialect(
 POSTGRESQL = replace(
     DUCKDB,
     microseconds="(CAST(EXTRACT(EPOCH FROM {}) * 1000000 AS DOUBLE PRECISION))",
+    median=(
+        "(SELECT PERCENTILE_CONT(5e-1) WITHIN GROUP (ORDER BY item) FROM UNNEST(ARRAY[{items}]) AS item "
+        "WHERE item <> {nan})"
+    ),
     steps=Steps(
         start="(SELECT)",
         field="{value} AS {name}",
@@ -110,6 +116,11 @@ SPARK = Dialect(
     zoned="TIMESTAMP",
     unsafe="\\'$",
     element="ELEMENT_AT(ARRAY({items}), {at})",
+    median=(
+        "TRANSFORM(ARRAY(SORT_ARRAY(FILTER(ARRAY({items}), item -> item <> {nan}))), items -> "
+        "GET(items, CAST((SIZE(items) - 1) / 2 AS INT)) / 2 "
+        "+ GET(items, CAST(SIZE(items) / 2 AS INT)) / 2)[0]"
+    ),
     steps=Steps(
         start="ARRAY(0)",
         field="'{name}', {value}",

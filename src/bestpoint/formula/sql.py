@@ -13,6 +13,7 @@ from bestpoint.formula.sql_labels import ColumnType, Comparison, compare_labels
 from bestpoint.formula.sql_steps import Chain
 from bestpoint.formula.tables import Forest, Interp, Lookup
 from bestpoint.formula.tree import COMPARISONS, Expr, fold, variables
+from bestpoint.inputs import Floats
 
 KEYS_IN_A_ROW = 16  # more are halved first, so that a row's cost grows with the logarithm of their count
 MOST_REPEATED = 4000  # characters; a branch whose copies would take more is computed once, in a step
@@ -57,7 +58,7 @@ NAN_TEMPLATES = {
 }
 # These need no guard where their last operand is known to be positive.
 POSITIVE_TEMPLATES = {"sqrt": "SQRT({0})", "log": "LN({0})", "divide": "({0} / {1})"}
-PARTIAL = ("sqrt", "log", "log1p", "divide", "power")
+PARTIAL = ("sqrt", "log", "log1p", "divide", "power", "median")
 
 
 class Term(NamedTuple):
@@ -73,7 +74,7 @@ def to_sql(
 ) -> str:
     """`expr` over the columns that its variables name. `types` tells what the columns hold, if known.
 
-    `trees` allows forests, which only DuckDB plans in good time.
+    `trees` allows forests, which Spark is slow to plan.
     """
     known, copies, chain = types or {}, _count_copies(expr), Chain(dialect, variables(expr))
     constants = {"nan": dialect.number(math.nan), "inf": dialect.number(math.inf)}
@@ -89,6 +90,10 @@ def to_sql(
                 return dialect.number(branch.value)
             case "interp":
                 return _interp(branch.value, texts[0], dialect)
+            case "element":
+                return _element(branch.value.values, texts[0], dialect)
+            case "median":
+                return dialect.median.format(items=", ".join(texts), **constants)
             case "lookup":
                 return _lookup(branch.value, [arg.value for arg in branch.args], known, dialect)
             case "forest" if trees:
@@ -129,6 +134,8 @@ def _count_copies(expr: Expr) -> Counter[int]:
         for index, arg in enumerate(branch.args):
             if branch.op in TEMPLATES:
                 copies[id(arg)] += TEMPLATES[branch.op].count(f"{{{index}}}")
+            elif branch.op in ("element", "median"):
+                copies[id(arg)] += 1
             elif branch.op == "interp":
                 copies[id(arg)] += 2 * len(branch.value.xs)
             elif branch.op == "forest":
@@ -183,12 +190,13 @@ def _interp(curve: Interp, x: str, dialect: Dialect) -> str:
 
 def _interp_by_index(curve: Interp, x: str, dialect: Dialect) -> str:
     inside = f"LEAST(GREATEST({x}, 0), {len(curve.xs) - 1})"
-    at = f"CAST(FLOOR({inside}) AS INTEGER) + 1"
-    y, rise = (
-        dialect.element.format(items=", ".join(map(dialect.number, column.tolist())), at=at)
-        for column in (curve.ys, np.diff(curve.ys, append=curve.ys[-1]))
-    )
+    y, rise = (_element(column, x, dialect) for column in (curve.ys, np.diff(curve.ys, append=curve.ys[-1])))
     return f"({y} + ({inside} - FLOOR({inside})) * {rise})"
+
+
+def _element(values: Floats, position: str, dialect: Dialect) -> str:
+    at = f"CAST(FLOOR(LEAST(GREATEST({position}, 0), {len(values) - 1})) AS INTEGER) + 1"
+    return dialect.element.format(items=", ".join(map(dialect.number, values.tolist())), at=at)
 
 
 def _lookup(table: Lookup, names: list[str], types: Mapping[str, ColumnType], dialect: Dialect) -> str:

@@ -78,6 +78,43 @@ class Interp:
 
 
 @dataclass(frozen=True, eq=False)
+class Element:
+    """One of `values`, by its position from 0. A position outside them gives the nearer end."""
+
+    values: Floats
+
+    def __post_init__(self) -> None:
+        _as_column(self, "values", float)
+        _require(len(self.values), "a list of values is empty")
+
+    def of(self, position: Expr) -> Expr:
+        return Expr("element", (position,), self)
+
+    def takes(self, count: int) -> bool:
+        return count == 1
+
+    def __call__(self, position: Floats) -> Floats:
+        return self.values[np.fmin(np.fmax(position, 0), len(self.values) - 1).astype(np.intp)]
+
+
+@dataclass(frozen=True)
+class Median:
+    """The median of those of its arguments that are not missing."""
+
+    def of(self, *columns: Expr) -> Expr:
+        return Expr("median", columns, self)
+
+    def takes(self, count: int) -> bool:
+        return count > 0
+
+    def __call__(self, *columns: Floats) -> Floats:
+        ordered = np.sort(np.column_stack(np.broadcast_arrays(*columns)))  # missing values go last
+        count = sum(~np.isnan(column) for column in columns)
+        starts = np.arange(len(ordered)) * len(columns)
+        return ordered.take(starts + (count - 1) // 2) / 2 + ordered.take(starts + count // 2) / 2  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
 class Lookup:
     """A number for each known combination of labels, and 0 for any other.
 
@@ -203,4 +240,4 @@ class Forest:
         return np.concatenate([np.empty(0), *map_blocks(walk, blocks(len(columns[0]), size=2048))])
 
 
-TABLES = {"interp": Interp, "lookup": Lookup, "forest": Forest}
+TABLES = {"interp": Interp, "element": Element, "median": Median, "lookup": Lookup, "forest": Forest}

@@ -31,7 +31,7 @@ class Expr:
     """One node. Besides the operations in `ARITY` there are these, which keep their data in `value`:
 
     variable (its name), const (a float), call (an opaque function of the arguments), and the fitted
-    tables of `formula.tables`: interp, lookup and forest.
+    tables of `formula.tables`: interp, element, median, lookup and forest.
     """
 
     __slots__ = ("args", "depth", "op", "value")
@@ -143,6 +143,22 @@ def as_number(expr: Expr) -> Expr:
 
 def where(condition: Expr, then: Expr | float, otherwise: Expr | float) -> Expr:
     return node("where", condition, then, otherwise)
+
+
+def maximum(first: Expr | float, second: Expr | float) -> Expr:
+    return node("maximum", first, second)
+
+
+def minimum(first: Expr | float, second: Expr | float) -> Expr:
+    return node("minimum", first, second)
+
+
+def exp(value: Expr) -> Expr:
+    return node("exp", value)
+
+
+def log(value: Expr) -> Expr:
+    return node("log", value)
 
 
 def fold(expr: Expr, read: Callable[[Expr, list[T]], T]) -> T:

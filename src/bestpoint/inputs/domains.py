@@ -2,6 +2,7 @@
 
 import math
 from enum import StrEnum
+from typing import Any
 
 
 class Domain(StrEnum):
@@ -14,6 +15,10 @@ class Domain(StrEnum):
     def __init__(self, words: str) -> None:
         self.edge: float = {"positive": 0.0, "nonnegative": 0.0, "above -1": -1.0}.get(words, -math.inf)
         self.holds_zero = words not in ("nonzero", "positive")
+
+    def holds(self, values: Any) -> Any:
+        """For each value, whether it is not too low."""
+        return (values > self.edge) | ((values == 0) & self.holds_zero)
 
     def covers(self, low: float, high: float) -> bool:
         """Whether every value from `low` to `high` is finite and accepted. False for NaN."""

@@ -1,7 +1,6 @@
 """Match the labels of new rows to those that were fitted, and report the ones that are new."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.errors import InputError, warn
 from bestpoint.inputs.columns import Ints
 from bestpoint.inputs.labels import Labels
 from bestpoint.inputs.spelling import kind_of, loose_spelling, read_as, standard_spelling
@@ -92,8 +91,9 @@ class NewLabels(NamedTuple):
     near_misses: list[tuple[Any, str]]  # a new label, and the key that it resembles
 
     @property
-    def matches_nothing(self) -> bool:
-        return self.rows == self.all_rows
+    def is_respelled(self) -> bool:
+        """Whether no label matches, and most of them nearly do."""
+        return 0 < self.rows == self.all_rows and 2 * len(self.near_misses) >= len(self.values)
 
 
 def check_labels(
@@ -101,12 +101,9 @@ def check_labels(
     given: Mapping[str, Labels],
     *,
     counts: Ints | None = None,
-    refuse: bool = True,
+    strict: Collection[str] | None = None,
 ) -> None:
-    """Warn of labels that were not fitted, and refuse columns that cannot be the fitted ones.
-
-    A column that matches nothing is refused if it has a near miss, or if no other column matches either.
-    The rows of one single new label, such as a new store, are only warned of.
+    """Warn once of labels that were not fitted. Refuse a column of fitted ones in another spelling.
 
     Parameters
     ----------
@@ -114,8 +111,8 @@ def check_labels(
         The fitted and the new labels, under the names by which the user knows the columns.
     counts : ndarray of int, optional
         How many rows each row of `given` stands for.
-    refuse : bool
-        With False, what would be refused is a warning too.
+    strict : collection of str, optional
+        The columns that may be refused, if not all.
 
     Examples
     --------
@@ -125,13 +122,23 @@ def check_labels(
     bestpoint.errors.InputError: No label of store matches one that was fitted. 8 is not the fitted '008'...
     """
     found = [_new_labels(name, known[name], given[name], counts) for name in known]
-    none_matches = all(new.matches_nothing for new in found)
     for new in found:
-        if refuse and new.matches_nothing and (new.near_misses or (none_matches and len(new.values) > 1)):
-            raise InputError(_refusal(new, known[new.column]))
-    for new in found:
-        if new.values:
-            warnings.warn(_warning(new), BestpointWarning, stacklevel=3)
+        if new.is_respelled and (strict is None or new.column in strict):
+            raise InputError(
+                f"No label of {new.column} matches one that was fitted.{_near_misses([new])} "
+                "Give the same column as at fitting, with its labels written in the same way."
+            )
+    if found := [new for new in found if new.values]:
+        more = len(found) - EXAMPLES
+        parts = [
+            *map(_unseen, found[:EXAMPLES]),
+            *(
+                [f"So {'has 1 more column' if more == 1 else f'have {more} more columns'}."]
+                if more > 0
+                else []
+            ),
+        ]
+        warn(f"{' '.join(parts)} Those rows get the shared fix.{_near_misses(found)}")
 
 
 def _new_labels(column: str, known: KnownLabels, given: Labels, counts: Ints | None) -> NewLabels:
@@ -144,24 +151,14 @@ def _new_labels(column: str, known: KnownLabels, given: Labels, counts: Ints | N
     return NewLabels(column, [given.values[code] for code in codes], int(sizes.sum()), all_rows, near_misses)
 
 
-def _refusal(new: NewLabels, known: KnownLabels) -> str:
-    examples = f" It has {_listed(new.values)}, and the fitted ones are {_listed(known.keys)}."
-    return (
-        f"No label of {new.column} matches one that was fitted.{_near_misses(new) or examples} "
-        "Give the same column as at fitting, with its labels written in the same way."
-    )
+def _unseen(new: NewLabels) -> str:
+    labels = "1 label" if len(new.values) == 1 else f"{len(new.values):,} labels"
+    rows = f"{new.rows:,} of {new.all_rows:,} rows"
+    return f"{new.column} has {labels} not seen at fitting ({_listed(new.values)}), in {rows}."
 
 
-def _warning(new: NewLabels) -> str:
-    count = "1 label" if len(new.values) == 1 else f"{len(new.values):,} labels"
-    return (
-        f"{new.column} has {count} not seen at fitting ({_listed(new.values)}), in {new.rows:,} of "
-        f"{new.all_rows:,} rows. Those rows get the shared fix.{_near_misses(new)}"
-    )
-
-
-def _near_misses(new: NewLabels) -> str:
-    pairs = new.near_misses[:EXAMPLES]
+def _near_misses(found: list[NewLabels]) -> str:
+    pairs = [pair for new in found for pair in new.near_misses][:EXAMPLES]
     return "".join(f" {_shown(value)} is not the fitted {_shown(key)}, but close." for value, key in pairs)
 
 

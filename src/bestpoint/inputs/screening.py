@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bestpoint.errors import InputError, RowError
 from bestpoint.inputs.columns import Floats, Mask, floats, require_aligned, select
 from bestpoint.inputs.domains import Domain
+from bestpoint.inputs.types import RaiseOrSkip
 
 ZERO_ACTUAL = "zero actual"
 LIGHTEST = 1e-150  # of the heaviest weight, so that no square of a weight is zero
@@ -30,8 +31,8 @@ class Rule(NamedTuple):
 class Policy:
     """What to do with missing values, and with zero actuals where the metric is undefined at zero."""
 
-    zeros: str = "raise"
-    missing: str = "raise"
+    zeros: RaiseOrSkip = "raise"
+    missing: RaiseOrSkip = "raise"
 
     def __post_init__(self) -> None:
         for name, choice in (("zeros", self.zeros), ("missing", self.missing)):
@@ -154,3 +155,8 @@ def paired(y_true: Any, y_pred: Any, sample_weight: Any, data: Any) -> dict[str,
 def pair_rules(names: list[str], domains: tuple[Domain, Domain], label: str, policy: Policy) -> list[Rule]:
     """The rules for columns named in the order actual, prediction, and weight if there is one."""
     return policy.rules(dict(zip(names, domains, strict=False)), names[2] if names[2:] else None, label)
+
+
+def are_zeros_unlikely(share: float, count: int) -> bool:
+    """Whether chance would hardly give `count` zeros in a row, where that `share` of the values are zero."""
+    return bool(share**count < 0.01)

@@ -5,7 +5,7 @@ torch whether or not those ship type hints.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 
 class SupportsArray(Protocol):
@@ -54,3 +54,10 @@ Columns: TypeAlias = Column | Sequence[Column] | Frame
 
 #: For a function that returns the kind of frame that it was given.
 FrameT = TypeVar("FrameT", bound=SupportsColumns)
+
+# The options that are words.
+RaiseOrSkip: TypeAlias = Literal["raise", "skip"]
+Method: TypeAlias = Literal["auto", "none", "scale", "shift", "power", "curve", "isotonic", "features"]
+Dialect: TypeAlias = Literal["duckdb", "postgresql", "postgres", "spark"]
+Interpolation: TypeAlias = Literal["probit-log", "linear"]
+Language: TypeAlias = Literal["en", "ja"]

@@ -13,18 +13,17 @@ def _grow_trees(
     bins: NDArray[np.uint8],
     target: Floats,
     weights: Floats,
-    fewest: int,
-    deepest: int,
     features_drawn: Ints,
+    deepest: int,
     trees: int,
     leaves: int,
     rate: float,
-    prior: float,
+    prior: int,
     limit: float,
 ) -> tuple[Ints, Ints, Ints, Floats, Ints]:
     """Huber boosting. `bins` has a line for each feature, and each tree grows its best leaf first.
 
-    A node of `fewest` rows or more, above the depth `deepest`, tries the features of the next line of
+    A node of `prior` rows or more, above the depth `deepest`, tries the features of the next line of
     `features_drawn`. A leaf's value is shrunk as by `prior` rows with no error, and a residual past
     `limit` pulls no harder.
 
@@ -54,7 +53,7 @@ def _grow_trees(
         while nodes + 2 <= size:
             for node in range(fresh, nodes):
                 gains[node] = 0.0
-                if stops[node] - firsts[node] < fewest or depths[base + node] == deepest:
+                if stops[node] - firsts[node] < prior or depths[base + node] == deepest:
                     continue
                 draw = (draw + 1) % len(features_drawn)
                 sums[:] = 0
@@ -103,4 +102,4 @@ def _grow_trees(
     return lefts, features, cuts, values, depths
 
 
-grow_trees = kernel(_grow_trees, steps=lambda bins, *others: bins.size * others[5] * BINS)
+grow_trees = kernel(_grow_trees, steps=lambda bins, *others: bins.size * others[4] * BINS)

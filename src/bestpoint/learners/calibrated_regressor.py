@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.calibration.arguments import check_options
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, select
-from bestpoint.inputs.types import Column, Columns, Regressor, Values
+from bestpoint.inputs import Floats, labels, select
+from bestpoint.inputs.types import Column, Columns, Method, RaiseOrSkip, Regressor, Values
 from bestpoint.learners import folds
 from bestpoint.learners.composites import is_routing_on, require_prepared_validation, weight_parameters
 from bestpoint.learners.features import feature_columns
@@ -30,13 +30,14 @@ class CalibratedRegressor(Wrapper):
     Parameters
     ----------
     estimator : regressor or list of regressors
-        Several are blended. A `FrozenEstimator` is not trained again, so fit on rows that it has not seen.
+        Several are blended. Give them as (name, regressor) pairs to reach them with `set_params`. A
+        `FrozenEstimator` is not trained again, so fit on rows that it has not seen.
     metric : str, Metric or callable
         What the predictions should be best for.
     cv : int, splitter or list of splits
         A number means random folds that keep the repeats of one outcome together or, with `time` or
         `issued`, blocks that go forward.
-    method, max_bias, zeros
+    method, max_bias, bounds, zeros
         As for `bestpoint.calibrate`.
     features : bool or list of str
         Whether the correction may depend on `X`, or the columns that it may use.
@@ -68,15 +69,16 @@ class CalibratedRegressor(Wrapper):
 
     def __init__(
         self,
-        estimator: Regressor | Sequence[Regressor],
+        estimator: Regressor | Sequence[Regressor] | Sequence[tuple[str, Regressor]],
         metric: MetricLike = "mape",
         *,
         cv: int | BaseCrossValidator | Iterable[tuple[Values, Values]] = 5,
-        method: str = "auto",
+        method: Method = "auto",
         features: bool | Sequence[str] = True,
         ensemble: bool = False,
         max_bias: float | None = None,
-        zeros: str = "raise",
+        bounds: tuple[float | None, float | None] | None = None,
+        zeros: RaiseOrSkip = "raise",
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -86,6 +88,7 @@ class CalibratedRegressor(Wrapper):
         self.features = features
         self.ensemble = ensemble
         self.max_bias = max_bias
+        self.bounds = bounds
         self.zeros = zeros
         self.n_jobs = n_jobs
 
@@ -110,7 +113,8 @@ class CalibratedRegressor(Wrapper):
         time, issued : array of shape (n,) or the name of a column of X, optional
             The period that each row is about, and when it was forecast, as for `bestpoint.calibrate`.
         **params
-            `groups` goes to the splitter, and the others to the estimator's `fit`.
+            `groups` goes to the splitter, and the others to the estimator's `fit`. The calibrator keeps the
+            same rows together as the splitter does.
 
         Returns
         -------
@@ -127,7 +131,7 @@ class CalibratedRegressor(Wrapper):
 
         if all(isinstance(estimator, FrozenEstimator) for estimator in estimators.values()):
             self._models = {name: [estimator] for name, estimator in estimators.items()}
-            rows, predictions = np.arange(len(y)), self._raw_predictions(X)
+            rows, predictions, together = np.arange(len(y)), self._raw_predictions(X), params.get("groups")
         else:
             for_fit, for_split = self._route(w, params)
             splits = folds.splits(self.cv, X, y, clocks, for_split)
@@ -138,6 +142,7 @@ class CalibratedRegressor(Wrapper):
                     held.models if self.ensemble else [fresh(estimator).fit(X, y, **for_fit[name])]
                 )
                 predictions[name] = held.predictions
+            together = folds.kept_together(self.cv, splits, for_split.get("groups"), len(y))
             if not clocks and folds.goes_forward(splits) and len(rows) > 1:
                 clocks = {"time": np.arange(len(y))}
 
@@ -147,6 +152,7 @@ class CalibratedRegressor(Wrapper):
         self._held_columns |= {
             "X": self._columns(take(X, rows)),
             "sample_weight": None if w is None else w[rows],
+            "keep_together": None if together is None else labels(together, "groups").codes[rows],
         }
         self._calibrators: dict[MetricLike, list[Calibrator]] = {}
         self.estimators_ = [model for models in self._models.values() for model in models]
@@ -200,11 +206,15 @@ class CalibratedRegressor(Wrapper):
         check_is_fitted(self)
         judged = learnable_metric(metric)
         key = metric if callable(metric) else judged  # a function makes a new Metric each time
+        if not hasattr(self, "_calibrators"):  # a pickle holds only the fitted metric's
+            self._calibrators = {}
         if key not in self._calibrators:
             options: dict[str, Any] = {
                 "method": self.method,
                 "max_bias": self.max_bias,
+                "bounds": self.bounds,
                 "zeros": self.zeros,
+                "trailing_zeros": "keep",
             } | self._held_columns
             self._calibrators[key] = [
                 calibrate(y, _of_target(self._held_predictions, target), judged, **options)
@@ -236,6 +246,8 @@ class CalibratedRegressor(Wrapper):
 
     def _named_estimators(self) -> dict[str, Any]:
         """The names by which the calibrator's report speaks of them."""
+        if given := self._given_names():
+            return given
         names = [type(_learner(estimator)).__name__ for estimator in self._estimators()]
         if len(set(names)) < len(names):
             names = [f"{name} {position}" for position, name in enumerate(names, 1)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Policy
+from bestpoint.inputs.types import RaiseOrSkip
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
@@ -64,7 +65,7 @@ class EvalMetric(Evaluation):
         return False
 
 
-def objective(metric: MetricLike, pool: "Pool", *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, pool: "Pool", *, zeros: RaiseOrSkip = "raise") -> Objective:
     """The custom objective for a Pool.
 
     Parameters
@@ -89,7 +90,7 @@ def objective(metric: MetricLike, pool: "Pool", *, zeros: str = "raise") -> Obje
     return Objective(_task(metric, pool, zeros))
 
 
-def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
+def eval_metric(metric: MetricLike, *, zeros: RaiseOrSkip = "raise") -> EvalMetric:
     """The metric for `eval_metric=`.
 
     Parameters
@@ -111,7 +112,12 @@ def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
 
 
 def train(
-    metric: MetricLike, params: Mapping[str, object], pool: "Pool", *, zeros: str = "raise", **options: object
+    metric: MetricLike,
+    params: Mapping[str, object],
+    pool: "Pool",
+    *,
+    zeros: RaiseOrSkip = "raise",
+    **options: object,
 ) -> "CatBoost":
     """Train with the metric as objective and evaluation metric.
 
@@ -207,7 +213,7 @@ def _encoded(task: Task, scale: Scale, X: Any, y: Any) -> tuple[Any, Floats]:
     return checked.rows_of(X), scale.encode(checked.y)
 
 
-def _task(metric: MetricLike, pool: Any, zeros: str) -> Task:
+def _task(metric: MetricLike, pool: Any, zeros: RaiseOrSkip) -> Task:
     if not isinstance(pool, catboost.Pool):
         raise InputError(f"The training data must be a catboost.Pool, not a {type(pool).__name__}.")
     return Task.of(metric, np.asarray(pool.get_label(), dtype=float), pool.get_weight(), zeros)

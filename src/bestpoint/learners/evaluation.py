@@ -9,13 +9,16 @@ from sklearn.metrics import make_scorer
 
 from bestpoint.inputs import Policy, floats
 from bestpoint.inputs.screening import is_clean, paired
+from bestpoint.inputs.types import RaiseOrSkip
 from bestpoint.learners.task import Scale, learnable_metric
 from bestpoint.metrics import Metric, MetricLike
 from bestpoint.metrics.scores import score_columns
 from bestpoint.scoring import score
 
 
-def scorer(metric: MetricLike, *, zeros: str = "raise", missing: str = "raise") -> Callable[..., float]:
+def scorer(
+    metric: MetricLike, *, zeros: RaiseOrSkip = "raise", missing: RaiseOrSkip = "raise"
+) -> Callable[..., float]:
     """The metric for scikit-learn's `scoring=`.
 
     Parameters

@@ -5,11 +5,12 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
+from bestpoint.calibration.pipeline import BATCHES
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Ints, floats
+from bestpoint.inputs import Floats, Ints, floats, labels
 from bestpoint.learners.features import row_codes
 from bestpoint.learners.fit_params import take, take_params
 from bestpoint.learners.wrapping import fresh
@@ -49,6 +50,28 @@ def _validation_splits(count: int, X: Any, y: Floats, clocks: Mapping[str, Any])
     if not found:
         cause = "no row was issued after another's actual was known" if clocks else "they are one outcome"
         raise InputError(f"The rows cannot be split (n_samples={len(y)}): {cause}.")
+    return found
+
+
+def kept_together(cv: Any, splits: list[Split], groups: Any, count: int) -> Ints | None:
+    """A label for each of `count` rows, such that the splits kept each label's rows on one side.
+
+    None where the splits are random, as the calibrator's own are, or go forward. Where they are very few or
+    plain blocks, the labels are runs of neighbouring rows.
+    """
+    if groups is not None:
+        codes = labels(groups, "groups").codes
+        if not any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+            return codes
+    is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", False)
+    is_tested_again = sum(len(test) for _, test in splits) > len(tested_rows(splits))
+    if is_random or is_tested_again or len(splits) == 1 or goes_forward(splits):
+        return None
+    if type(cv) is KFold or len(splits) < FOLDS - 1:  # so few labels could not show a gain
+        return np.arange(count) * BATCHES // count
+    found = np.zeros(count, dtype=np.intp)
+    for number, (_, test) in enumerate(splits):
+        found[test] = number
     return found
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestpoint.inputs import Floats, Policy
+from bestpoint.inputs.types import RaiseOrSkip
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
@@ -52,7 +53,7 @@ class EvalMetric(Evaluation):
         return self.metric.label, self.score(y_true, y_pred, weight), False
 
 
-def objective(metric: MetricLike, train_set: "Dataset", *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, train_set: "Dataset", *, zeros: RaiseOrSkip = "raise") -> Objective:
     """The custom objective for a Dataset.
 
     Parameters
@@ -77,7 +78,7 @@ def objective(metric: MetricLike, train_set: "Dataset", *, zeros: str = "raise")
     return Objective(_task(metric, train_set, zeros))
 
 
-def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
+def eval_metric(metric: MetricLike, *, zeros: RaiseOrSkip = "raise") -> EvalMetric:
     """The metric for `feval=`.
 
     Parameters
@@ -104,7 +105,7 @@ def train(
     train_set: "Dataset",
     num_boost_round: int = 100,
     *,
-    zeros: str = "raise",
+    zeros: RaiseOrSkip = "raise",
     feval: Callable[..., object] | list[Callable[..., object]] | None = None,
     **options: object,
 ) -> "Booster":
@@ -172,7 +173,7 @@ def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[An
     return estimator.fit(X, labels, sample_weight=weights, eval_metric=check, **options), scale
 
 
-def _task(metric: MetricLike, train_set: Any, zeros: str) -> Task:
+def _task(metric: MetricLike, train_set: Any, zeros: RaiseOrSkip) -> Task:
     return Task.of(metric, train_set.get_label(), train_set.weight, zeros)  # get_weight needs it built
 
 

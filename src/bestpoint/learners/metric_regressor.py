@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, floats
-from bestpoint.inputs.types import Columns, Regressor, Values
+from bestpoint.inputs.types import Columns, RaiseOrSkip, Regressor, Values
 from bestpoint.learners.composites import is_routing_on, requesting_weights, require_prepared_validation
 from bestpoint.learners.fit_params import map_validation, own_name, take_params, weights_among
 from bestpoint.learners.gradients import is_flat
@@ -61,7 +61,9 @@ class MetricRegressor(Wrapper):
     scale_: Scale
     calibrator_: Calibrator | None
 
-    def __init__(self, estimator: Regressor, metric: MetricLike = "mape", *, zeros: str = "raise") -> None:
+    def __init__(
+        self, estimator: Regressor, metric: MetricLike = "mape", *, zeros: RaiseOrSkip = "raise"
+    ) -> None:
         self.estimator = estimator
         self.metric = metric
         self.zeros = zeros

@@ -8,6 +8,7 @@ import numpy as np
 
 from bestpoint.errors import InputError, RowError
 from bestpoint.inputs import Domain, Floats, Mask, Policy, checked, floats
+from bestpoint.inputs.types import RaiseOrSkip
 from bestpoint.learners.fit_params import take
 from bestpoint.metrics import Metric, MetricLike, Sample, specs
 from bestpoint.metrics.functionals import Link, Mean, Quantile, Tilted
@@ -66,7 +67,7 @@ class Task:
     given_weights: Floats | None  # in the user's unit, where the heaviest of `w` is 1
 
     @classmethod
-    def of(cls, metric: MetricLike, y: Any, sample_weight: Any = None, zeros: str = "raise") -> Self:
+    def of(cls, metric: MetricLike, y: Any, sample_weight: Any = None, zeros: RaiseOrSkip = "raise") -> Self:
         chosen, policy = learnable_metric(metric), Policy(zeros)
         given = None if sample_weight is None else floats(sample_weight, "sample_weight")
         try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestpoint.inputs import Floats, Policy
+from bestpoint.inputs.types import RaiseOrSkip
 from bestpoint.learners.evaluation import Evaluation
 from bestpoint.learners.extras import require
 from bestpoint.learners.gradients import Gradient, natural_scale
@@ -73,7 +74,7 @@ class EstimatorMetric:
         return self.check.score(y_true, y_pred, sample_weight) * 10.0**self.digits
 
 
-def objective(metric: MetricLike, dtrain: "DMatrix", *, zeros: str = "raise") -> Objective:
+def objective(metric: MetricLike, dtrain: "DMatrix", *, zeros: RaiseOrSkip = "raise") -> Objective:
     """The custom objective for a DMatrix.
 
     Parameters
@@ -97,7 +98,7 @@ def objective(metric: MetricLike, dtrain: "DMatrix", *, zeros: str = "raise") ->
     return Objective(_task(metric, dtrain, zeros))
 
 
-def eval_metric(metric: MetricLike, *, zeros: str = "raise") -> EvalMetric:
+def eval_metric(metric: MetricLike, *, zeros: RaiseOrSkip = "raise") -> EvalMetric:
     """The metric for `custom_metric=`.
 
     Parameters
@@ -124,7 +125,7 @@ def train(
     dtrain: "DMatrix",
     num_boost_round: int = 10,
     *,
-    zeros: str = "raise",
+    zeros: RaiseOrSkip = "raise",
     **options: object,
 ) -> "Booster":
     """Train with the metric as objective and evaluation metric.
@@ -190,7 +191,7 @@ def fit(estimator: Any, task: Task, X: Any, options: dict[str, Any]) -> tuple[An
     return estimator.fit(X, labels, sample_weight=weights, **options), scale
 
 
-def _task(metric: MetricLike, dtrain: Any, zeros: str) -> Task:
+def _task(metric: MetricLike, dtrain: Any, zeros: RaiseOrSkip) -> Task:
     weights = dtrain.get_weight()
     return Task.of(metric, dtrain.get_label(), weights if len(weights) else None, zeros)
 

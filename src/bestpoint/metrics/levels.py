@@ -1,13 +1,12 @@
 """The levels of `judged_at`: which rows are added up before they are scored."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.errors import InputError, warn
 from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import Floats, Ints, Labels, Mask, cross, labels, ranks, read_times, select, table
 from bestpoint.inputs.labels import dense
@@ -195,9 +194,7 @@ def _warn_of_periods(level: Level, keys: Sequence[Labels], times: Labels) -> Non
     for name, column in zip(level.columns, keys, strict=False):
         stretches = _stretches(column, times)
         if stretches is not None and 1 < stretches[-1] + 1 == len(column.values) < len(stretches):
-            warnings.warn(
+            warn(
                 f"The level {level.names} keeps each time apart. If {name} is a period to sum over, "
-                f'write "{OWN_PERIOD}{name}" in its place.',
-                BestpointWarning,
-                stacklevel=2,
+                f'write "{OWN_PERIOD}{name}" in its place.'
             )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bestpoint.inputs import Domain, Floats, Ints, Policy, floats, select
-from bestpoint.inputs.types import Column, Frame
+from bestpoint.inputs.types import Column, Frame, RaiseOrSkip
 from bestpoint.metrics import specs
 from bestpoint.metrics.rows import checked_rows
 from bestpoint.metrics.sample import Columns, Sample
@@ -18,8 +18,8 @@ def isotonic(
     metric: MetricLike,
     *,
     sample_weight: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> Floats:
     """The non-decreasing function of `y_pred` that scores best on these rows.

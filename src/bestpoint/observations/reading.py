@@ -23,10 +23,12 @@ from bestpoint.inputs import (
     select,
     table,
 )
-from bestpoint.inputs.screening import LIGHTEST, is_clean, screen
+from bestpoint.inputs.labels import dense
+from bestpoint.inputs.screening import LIGHTEST, are_zeros_unlikely, is_clean, screen
 from bestpoint.metrics import Metric
 from bestpoint.metrics.rows import column_rules, select_columns
 from bestpoint.observations.table import Observations
+from bestpoint.wording import counted
 
 MOST_MODELS = 100
 UNNAMED = "y_pred"
@@ -173,3 +175,24 @@ def pair_clocks(found: list[Times]) -> tuple[Times | None, Times | None]:
             "when its forecast was made: are the two swapped?"
         )
     return time, issued
+
+
+def refuse_future_zeros(rows: Observations, answer: str) -> None:
+    """Refuse last periods in which every actual is 0, unless chance or a closed day could explain them."""
+    if answer != "raise":
+        raise InputError(f'trailing_zeros must be "raise" or "keep", not {answer!r}.')
+    if not (rows.time and rows.y.any() and not rows.y.all()):
+        return
+    periods, times = dense(rows.time.values)
+    is_open = np.bincount(periods, rows.y != 0) > 0
+    *earlier, closed = np.diff([-1, *np.flatnonzero(is_open), len(times)]) - 1  # the runs of all-zero periods
+    late = np.flatnonzero(periods >= len(times) - closed)
+    is_a_day = rows.time.is_date and times[-1] - times[-1 - closed] <= 1
+    share = (np.count_nonzero(rows.y == 0) - len(late)) / (len(rows) - len(late))
+    if closed > max(earlier) and not is_a_day and are_zeros_unlikely(share, len(late)):
+        (first,) = rows.time_labels(late[[rows.time.values[late].argmin()]])
+        raise InputError(
+            f"Every actual is 0 from {first} on, in {counted(len(late), 'row')}. "
+            "If that time is still to come, "
+            'leave those rows out. If they really are 0, give trailing_zeros="keep".'
+        )

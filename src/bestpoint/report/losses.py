@@ -9,7 +9,7 @@ from bestpoint.evaluation import Comparison, Diagnosis
 from bestpoint.evaluation.scores import is_outside, usual_metrics
 from bestpoint.evaluation.words.layout import shortened
 from bestpoint.inputs import Domain, Floats, Policy, checked
-from bestpoint.inputs.types import Values
+from bestpoint.inputs.types import RaiseOrSkip, Values
 from bestpoint.metrics import Metric, MetricLike, Sample, metric
 from bestpoint.observations import sample_indices
 from bestpoint.report.style import COLOURS, GREY, axes, is_skewed, label, set_log_scale, stroke
@@ -28,8 +28,8 @@ def plot_losses(
     metrics: Sequence[MetricLike] | None = None,
     *,
     sample_weight: Values | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Each metric's score on a sample against the one number predicted, with its optimum marked.

@@ -13,6 +13,7 @@ from bestpoint.errors import BestpointError, InputError
 from bestpoint.evaluation import Comparison, Diagnosis
 from bestpoint.evaluation.words.layout import Section, as_html, printable
 from bestpoint.evaluation.words.translations import phrases_in
+from bestpoint.inputs.types import Language
 from bestpoint.report.bias import draw_group_bias, plot_bias
 from bestpoint.report.curves import plot_optimal_curves, plot_reliability
 from bestpoint.report.losses import plot_murphy
@@ -54,7 +55,7 @@ def write_report(
     report: Diagnosis | Comparison,
     *,
     calibrator: "Calibrator | None" = None,
-    lang: str = "en",
+    lang: Language = "en",
 ) -> None:
     """Write a diagnosis or a comparison as one HTML page, which has no scripts and loads nothing.
 

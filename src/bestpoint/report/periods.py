@@ -7,6 +7,7 @@ import numpy as np
 from bestpoint.errors import InputError
 from bestpoint.evaluation import Diagnosis
 from bestpoint.evaluation.words.translations import phrases_in
+from bestpoint.inputs.types import Language
 from bestpoint.report.style import COLOURS, INK, axes, label, set_period_ticks
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 MOST_MARKERS = 40
 
 
-def plot_periods(report: Diagnosis, *, lang: str = "en", ax: "Axes | None" = None) -> "Axes":
+def plot_periods(report: Diagnosis, *, lang: Language = "en", ax: "Axes | None" = None) -> "Axes":
     """The actual, forecast and calibrated total of each period.
 
     Parameters

@@ -1,12 +1,11 @@
 """The scales of MASE and RMSSE."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from bestpoint.errors import BestpointWarning, InputError
+from bestpoint.errors import InputError, warn
 from bestpoint.inputs import Domain, Policy, floats, ranks, require_aligned, table
 from bestpoint.inputs.screening import argument_names, screen
 from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
@@ -85,4 +84,4 @@ def _report_unusable(series: Any, season: int, is_every: bool) -> None:
     names = [" / ".join(map(str, row)) for row in series.head(MOST_NAMED).rows()]
     more = f" and {len(series) - MOST_NAMED:,} more" if len(series) > MOST_NAMED else ""
     message = f"Left out {len(series):,} series with no scale, since {cause}: {', '.join(names)}{more}."
-    warnings.warn(message, BestpointWarning, stacklevel=3)
+    warn(message)

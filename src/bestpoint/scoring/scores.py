@@ -10,7 +10,7 @@ from bestpoint.engines import as_lazy
 from bestpoint.errors import InputError
 from bestpoint.inputs import Policy
 from bestpoint.inputs.screening import paired
-from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
+from bestpoint.inputs.types import Column, Columns, Frame, RaiseOrSkip, ResultFrame
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.levels import LevelsLike, read_levels
 from bestpoint.metrics.scores import Score, score_columns
@@ -30,8 +30,8 @@ def score(
     judged_at: LevelsLike | None = None,
     time: Column | None = None,
     issued: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> Score:
     """Measure predictions against actuals, as a fraction and not a percentage.
@@ -116,8 +116,8 @@ def score_by(
     judged_at: LevelsLike | None = None,
     time: Column | None = None,
     issued: Column | None = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> ResultFrame:
     """Score each group's rows on their own.

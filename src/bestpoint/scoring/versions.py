@@ -9,7 +9,7 @@ from bestpoint.errors import InputError
 from bestpoint.inputs import Floats, Ints, Policy, floats, ranks, require_aligned, select, table
 from bestpoint.inputs.labels import dense
 from bestpoint.inputs.screening import argument_names, require_rows
-from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
+from bestpoint.inputs.types import Column, Columns, Frame, RaiseOrSkip, ResultFrame
 from bestpoint.metrics import Metric, MetricLike, specs
 from bestpoint.metrics.catalog import FIGURES
 from bestpoint.metrics.rows import select_columns
@@ -31,7 +31,7 @@ def value_added(
     issued: Column | None = None,
     by: Columns | None = None,
     sample_weight: Column | None = None,
-    zeros: str = "raise",
+    zeros: RaiseOrSkip = "raise",
     data: Frame | None = None,
 ) -> ResultFrame:
     """What each version of a forecast adds to a naive forecast, and to the version before it.

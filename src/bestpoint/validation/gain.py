@@ -10,7 +10,7 @@ from bestpoint.inputs import Floats, Ints
 from bestpoint.inputs.labels import dense
 
 # In standard errors. A useless fit's noise counts against it on held-out rows, so few pass by chance.
-RELIABLE, CERTAIN = 1.15, 1.7
+RELIABLE = 1.3
 MOST_MEMORY = 0.7  # the correlation of neighbouring stretches of time
 FEWEST_TO_COMPARE = 5  # fewer periods can all be net falls by chance, whatever their size
 ROUNDING = 1e-12  # a smaller share of the loss is no gain
@@ -30,20 +30,9 @@ class Gain(NamedTuple):
     error: float
 
     @property
-    def strength(self) -> float:
-        """The share of a change that this evidence supports: none up to RELIABLE, and all from CERTAIN."""
-        if not self.size > RELIABLE * self.error:
-            return 0.0
-        return (
-            1.0
-            if self.size >= CERTAIN * self.error
-            else (self.size / self.error - RELIABLE) / (CERTAIN - RELIABLE)
-        )
-
-    @property
-    def strength_of_lead(self) -> float:
-        """The same between two equal rivals, where any gain starts to count."""
-        return Gain(self.size + RELIABLE * self.error, self.error).strength
+    def is_clear(self) -> bool:
+        """Whether it may be claimed."""
+        return self.size > RELIABLE * self.error
 
 
 class Uncertainty:
@@ -134,11 +123,15 @@ class _Units:
         shares /= self._by_slice(shares)[self._owners]
         units = self._by_slice(np.sign(shares))
         freedom = np.maximum(1 / self._by_slice(shares**2) - 1, 1)
-        widening = 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3  # Student's t over the normal's
-        return shares, np.where(units > 1, widening * np.sqrt((units - 1) / units), np.nan)
+        return shares, np.where(units > 1, widening(freedom) * np.sqrt((units - 1) / units), np.nan)
 
     def _by_slice(self, of_units: Floats) -> Floats:
         return _sum_by(self._owners, of_units, self._count)
+
+
+def widening(freedom: Floats) -> Floats:
+    """Student's 97.5% quantile over the normal's."""
+    return 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3
 
 
 def _sum_by(codes: Ints | None, values: Floats, count: int) -> Floats:

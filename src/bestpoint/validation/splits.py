@@ -51,12 +51,12 @@ class Validation:
         p = next(iter(rows.predictions.values()))
         if rows.time is None:
             return cls(rows, find_outcomes(rows.y, p, rows.series, None, across_periods=False))
-        periods, times = _number_times(rows.time.values)
+        periods, times = number_times(rows.time.values)
         outcomes = find_outcomes(rows.y, p, rows.series, periods, across_periods=rows.issued is None)
         # Even ticks are the periods, and odd ticks the moments between them.
         issued = 2 * periods - 1
         if rows.issued is not None:
-            origins, stamps = _number_times(rows.issued.values)
+            origins, stamps = number_times(rows.issued.values)
             issued = np.minimum(issued, 2 * (times.searchsorted(stamps, side="right") - 1)[origins] + 1)
         last_repeat = np.zeros(outcomes.max() + 1, dtype=np.intp)
         np.maximum.at(last_repeat, outcomes, periods)
@@ -115,7 +115,7 @@ class Validation:
         return Uncertainty(weights, self.outcomes[rows], stretches, groups, slices, count)
 
 
-def _number_times(times: Floats) -> tuple[Ints, Floats]:
+def number_times(times: Floats) -> tuple[Ints, Floats]:
     """Codes in order of time, and the distinct times. Whole days need no sort."""
     whole = times.astype(np.int64) if abs(times).max() < 2**62 else None
     codes, distinct = dense(whole if whole is not None and (whole == times).all() else times)

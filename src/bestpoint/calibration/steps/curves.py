@@ -60,3 +60,8 @@ def monotone_steps(
 
 def with_values(rows: Observations, values: Floats) -> Observations:
     return replace(rows, predictions={"p": values})
+
+
+def effective_outcomes(weights: Floats, repeats: Ints) -> float:
+    """The number of equally weighted outcomes that would tell as much as these rows."""
+    return float(weights.sum() ** 2 / (weights**2 @ repeats))

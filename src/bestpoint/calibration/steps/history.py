@@ -1,155 +1,111 @@
-"""What each series' earlier rows said at the moment when a forecast was made."""
+"""The memories of one replay, and how far each row lies ahead of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from bestpoint.calibration.replay import Replay, Term
-from bestpoint.calibration.scale import clip, is_known
-from bestpoint.calibration.steps.clock import ISSUED, TIME, Clock
-from bestpoint.calibration.steps.groups import Grouping
-from bestpoint.formula import Expr, where
-from bestpoint.formula.tables import Interp
-from bestpoint.inputs import Floats, Ints
-from bestpoint.inputs.labels import dense
-from bestpoint.kernels.decay import decayed_sums
-from bestpoint.observations import sum_by
+from bestpoint.calibration.clock import ISSUED, TIME
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.scale import FEW, is_known, mean_of
+from bestpoint.calibration.steps.groups import Grouping, groupings
+from bestpoint.calibration.steps.memory import Memory
+from bestpoint.calibration.terms import Term, formula_of
+from bestpoint.formula import Expr, const, exp, log, maximum, where
+from bestpoint.inputs import Floats
 
-MOST_UPDATES = 64  # with no time of issue, forecasts are taken to be made this many times at most
-USUAL_LEADS, MOST_LEADS = 12, 60
-UNTIMED, PAST = 0, 1  # the slots before those of the leads 1, 2, ... and of any further lead
-DIGITS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class SeriesTerm(Term):
-    """A term that new rows read from a table, by series and lead. The tables of a sum add up to one."""
-
-    table: Floats
-    place: Expr
-
-    @staticmethod
-    def weighted_sum(terms: Sequence[tuple[float, "SeriesTerm"]]) -> Expr:
-        return _read(sum(slope * term.table for slope, term in terms), terms[0][1].place)  # type: ignore[arg-type]
-
-
-def _read(table: Floats, place: Expr) -> Expr:
-    return Interp(np.arange(len(table), dtype=float), table.round(DIGITS)).of(place)
+RECENT, LASTING = 3.0, 24.0  # half-lives in periods, or in days where a day has several
+FAR = 1e9  # the lead of a row that has no earlier actual to go by
 
 
 class History:
-    """Running means within each series, as they stood at each row's issue and as they stand now.
+    """What the known rows say about a row's series, its groups and all rows.
 
-    The methods give one value for each row and then one for each slot: a series, or an unknown one, at a
-    lead. `term` turns such values into a Term. A cell is the rows of one series that became known together.
+    Attributes
+    ----------
+    shared, series : Memory
+        Of all rows, and of each combination of groups. Without groups they are the same.
+    groups : list of Memory
+        Of each column of groups that is coarser than the series.
+    seasons : list of Memory
+        For each season, of the series' rows at the same point in it.
+    recent, lasting : float
+        Half-lives in periods.
+    is_one_stream : bool
+        Whether time is all that links the rows. New rows then tend to come in large lots, and with no time.
     """
 
-    def __init__(self, replay: Replay, clock: Clock) -> None:
-        rows, validation = replay.rows, replay.validation
-        assert rows.time and validation.known is not None and validation.issued is not None
-        self._replay, self.has_season = replay, bool(clock.season)
-        self._grouping, self._clock, self._count = Grouping.of(rows.groups), clock, len(rows)
-        series, known, issued = self._grouping.codes, validation.known // 2, (validation.issued - 1) // 2
-        width, count = int(known.max()) + 1, len(self._grouping.examples)
-        if rows.issued is None:
-            stride = -(-width // MOST_UPDATES)
-            issued = (issued + 1) // stride * stride - 1
-        self._cell, keys = dense(series * width + known)
-        self._cell_series = keys // width
-        self._starts = self._cell_series.searchsorted(np.arange(count + 1))
-        self._unknown = len(keys) + count  # after the cells come each series' lifetime, and then nothing
+    def __init__(self, replay: Replay) -> None:
+        self._replay, clock, rows = replay, replay.clock, replay.rows
+        self.pace = clock.pace if clock else 1
+        self.recent, self.lasting = RECENT * self.pace, LASTING * self.pace
+        self.is_series = bool(clock and clock.is_series)
+        self.is_one_stream = bool(clock and not (rows.issued or (rows.groups and clock.is_series)))
+        self._by_issue = replay.schedule.seen.argsort(kind="stable")
+        self.shared = Memory(replay, np.zeros(len(replay), dtype=np.intp), 1, const(0), self._by_issue)
+        *self.groups, self.series = [*map(self._of_groups, groupings(rows.groups))] or [self.shared]
+        self.seasons = [*map(self._of_season, clock.seasons if clock else ())]
 
-        dates = np.zeros(width)  # of each period, in periods from the last
-        dates[validation.periods] = clock.periods_between(clock.last, rows.time.values)
-        date = dates[validation.periods]
-        leads = np.maximum(date - np.where(issued < 0, dates[0] - 1, dates[issued]), 1)
-        given = None if rows.issued is None else clock.periods_between(rows.issued.values, rows.time.values)
-        self.horizon = self._horizon(leads, given)
-        self._cell_weights = rows.w / sum_by(self._cell, rows.w)[self._cell]
-        latest = keys.searchsorted(series * width + issued, side="right") - 1
-        latest = np.where(latest >= self._starts[series], latest, self._unknown)
+    def _of_groups(self, grouping: Grouping) -> Memory:
+        count = len(grouping.examples)
+        position = grouping.lookup(np.arange(-count, 0.0)) + count  # a lookup gives 0 for an unknown label
+        return Memory(self._replay, grouping.codes, count, position, self._by_issue)
 
-        self._leads = int(min(2 * leads.max() if rows.issued else USUAL_LEADS, MOST_LEADS))
-        slot_leads = np.array([1 / np.mean(1 / leads), np.inf, *range(1, self._leads + 1), np.inf])
-        slot_series = np.arange(count + 1).repeat(len(slot_leads))
-        slot_latest = np.append(self._starts[1:] - 1, self._unknown)[slot_series]
-        slot_latest[PAST :: len(slot_leads)] = len(keys) + np.arange(count + 1)
-        self._latest = np.append(latest, slot_latest)
-        self.lead = np.append(leads, np.tile(slot_leads, count + 1))
+    def _of_season(self, length: int) -> Memory:
+        clock, time = self._replay.clock, self._replay.rows.time
+        assert clock and time
 
-        slot_leads[UNTIMED] = np.inf
-        self._cell_dates = dates[keys % width]
-        self._season_keys = (np.append(series, slot_series), np.append(date, np.tile(slot_leads, count + 1)))
+        def key(series: Any, time: Any) -> Any:
+            periods = clock.periods_between(clock.start, time)
+            return series * length + (periods - length * np.floor(periods / length))
 
-    def mean(self, values: Floats, half_life: float, prior_cells: float = 0.0) -> Floats:
-        """The series' mean so far, with a half-life in cells, shrunk toward 0 as by `prior_cells` zeros."""
-        return self.states(values, half_life, prior_cells)[self._latest]
-
-    def states(self, values: Floats, half_life: float, prior_cells: float = 0.0) -> Floats:
-        """The same mean after each cell, then over each series' lifetime, and last for an unknown series."""
-        cells = self._cell_means(values)
-        decay = 0.5 ** (1 / half_life) if half_life else 0.0
-        sums, sizes = decayed_sums(cells, self._starts, decay)
-        lifetime = sum_by(self._cell_series, cells) / (np.diff(self._starts) + prior_cells)
-        return np.concatenate([sums / (sizes + prior_cells), lifetime, [0.0]])
-
-    def season_ago(self, values: Floats) -> Floats:
-        """The series' value one season before the row's time, or 0 if that was not known."""
-        return np.append(self._cell_means(values), 0.0)[self._season_cell]
-
-    def term(self, values: Floats) -> SeriesTerm:
-        table = values[self._count :]
-        slots = table.reshape(-1, self._leads + 3)
-        formula = _read(table, self._place)
-        if (slots[:, PAST + 1 :] == slots[:, :1]).all():  # the same at every lead, so two slots hold it
-            formula = _read(slots[:, : PAST + 1].ravel(), self._short_place)
-        return SeriesTerm(formula, values[self._replay.row_at], table, self._place)
-
-    def by_series(self, states: Floats) -> Term:
-        """The term of some `states`. A new row gets its series' latest, whatever its lead."""
-        values = states[self._latest]
-        latest = values[self._count :].reshape(-1, self._leads + 3)[:, UNTIMED]
-        return self._replay.given(_read(latest, self._series), values)
-
-    def _cell_means(self, values: Floats) -> Floats:
-        return sum_by(self._cell, self._cell_weights * values)
-
-    def _horizon(self, leads: Floats, given: Floats | None) -> Term:
-        """The periods from issue to time, within the range that was seen."""
-        held_out = leads if given is None else np.maximum(given, 1)
-        issued = where(is_known(ISSUED), ISSUED, self._clock.last)
-        ahead = clip(self._clock.periods_between(issued, TIME), held_out.min(), held_out.max())
-        is_timed = is_known(TIME) & (is_known(ISSUED) | ~self._clock.is_past)
-        return self._replay.given(where(is_timed, ahead, float(np.exp(np.log(held_out).mean()))), held_out)
-
-    @cached_property
-    def _season_cell(self) -> Ints:
-        series, dates = self._season_keys
-        first = self._cell_dates.min() - 1
-        keys = self._cell_series * (1 - first) + (self._cell_dates - first)
-        ago = dates - self._clock.season
-        wanted = series * (1 - first) + (np.where(ago <= 0, np.maximum(ago, first), first) - first)
-        found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-        return np.where(
-            (keys[found] == wanted) & (found <= self._latest) & (self._latest < len(keys)), found, -1
+        count = self.series.count * length
+        position = where(formula_of(self._periods_ahead < FAR), key(self.series.position, TIME), count)
+        return Memory(
+            self._replay, key(self.series.keys, time.values).astype(np.intp), count, position, self._by_issue
         )
 
     @cached_property
-    def _series(self) -> Expr:
-        """A new row's series. A lookup gives 0 for an unknown one, whose slots are last."""
-        count = len(self._grouping.examples)
-        return self._grouping.lookup(np.arange(-count, 0.0)) + count
+    def _periods_ahead(self) -> Term:
+        """From the series' own last actual; FAR for a row that is not after it, or has no time."""
+        clock, times = self._replay.clock, self._replay.rows.time
+        assert clock and times
+        time = Term.of(TIME, times.values)
+        lead = clock.lead(self.series.mean(times.values - clock.start, 0) + clock.start, time)
+        is_ahead = is_known(time) & (lead > 0) & (self.series.trust > 0)
+        return self._replay.keep(where(is_ahead, np.maximum(lead, 1), FAR))[0]
 
     @cached_property
-    def _place(self) -> Expr:
-        """A new row's position in a table."""
-        clock = self._clock
-        lead = clip(clock.periods_between(clock.last, TIME), 1, self._leads + 1)
-        slot = where(is_known(TIME), where(clock.is_past, PAST, PAST + lead), UNTIMED)
-        return self._series * (self._leads + 3) + slot
+    def lead(self) -> Term:
+        """The periods since the series' last actual. A row of a series that has no time gets a usual lead."""
+        lead = self._periods_ahead
+        seen = lead.values[self._replay.is_original & (lead.values < FAR)]
+        usual = FAR if self.is_one_stream or not len(seen) else float(np.exp(np.log(seen).mean()))
+        return Term(where(is_known(TIME), lead.formula, usual), lead.read)
 
     @cached_property
-    def _short_place(self) -> Expr:
-        return self._series * 2 + where(self._clock.is_past, PAST, UNTIMED)
+    def fades(self) -> list[Term]:
+        """With time, factors that fall from 1 as the lead grows: quickly, slowly and very slowly."""
+        spans = (2 * self.pace**0.5, self.lasting / RECENT, self.lasting * RECENT)
+        return self._replay.keep(*(exp((1 - self.lead) / span) for span in spans))
+
+    @cached_property
+    def horizon(self) -> Term | None:
+        """The periods from issue to time, where rows tell their issue. A row with none has its lead."""
+        clock, rows = self._replay.clock, self._replay.rows
+        if not (clock and rows.time and rows.issued):
+            return None
+        periods = clock.periods_between(Term.of(ISSUED, rows.issued.values), Term.of(TIME, rows.time.values))
+        known_lead = where(self.lead < FAR, self.lead, 1)
+        return self._replay.keep(maximum(where(is_known(periods), periods, known_lead), 1))[0]
+
+    def typical_sizes(self, errors: Floats) -> tuple[Expr, Expr]:
+        """The logarithm of the typical error of the row's series, lately and at its hour; and of all rows."""
+        replay, sizes, typical = self._replay, abs(errors), self._replay.basis.typical
+        if not (replay.clock or replay.rows.groups):
+            return const(np.log(typical)), const(np.log(typical))
+        shared = self.shared.mean(sizes - typical, self.lasting, 1) + typical
+        spans = [(self.series, self.lasting), *[(self.series, self.recent)] * self.is_series]
+        spans += [(self.seasons[0], LASTING / 2)] if self.pace > 1 and self.seasons else []
+        ratios = [by.trust * log(by.mean(sizes, span) / shared + FEW / 2) for by, span in spans]
+        return log(shared) + mean_of(ratios), log(shared)

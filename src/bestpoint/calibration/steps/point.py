@@ -1,17 +1,22 @@
 """Point: what does the metric reward, at this centre and this spread?"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from bestpoint.calibration.baseline import best_for_lowest
-from bestpoint.calibration.replay import Fit, Replay, Term, effective_outcomes
-from bestpoint.calibration.scale import Scale, clip
-from bestpoint.calibration.steps.curves import ROWS_PER_KNOT, local_steps, monotone_steps, with_values
-from bestpoint.formula import Expr, substitute, variable, where
+from bestpoint.calibration.replay import Replay
+from bestpoint.calibration.scale import LEAST_FACTOR, Scale, clip
+from bestpoint.calibration.steps.curves import (
+    ROWS_PER_KNOT,
+    effective_outcomes,
+    local_steps,
+    monotone_steps,
+    with_values,
+)
+from bestpoint.calibration.terms import Refit, Term, reader_of
+from bestpoint.formula import Expr, maximum, substitute, variable, where
 from bestpoint.formula.tables import Interp
-from bestpoint.inputs import Floats, Ints
+from bestpoint.inputs import Floats, Ints, Mask
 from bestpoint.metrics import Metric, Sample
 from bestpoint.metrics.loss import P
 from bestpoint.observations import Observations
@@ -24,30 +29,31 @@ CAP_ROUNDS = 30
 TYPICAL_STEP = 0.2  # on the linear scale, for a look at how the loss rises around a prediction
 
 
-def best_point(
-    replay: Replay, metric: Metric, scale: Scale, centre: Term, index: Term | None
-) -> tuple[Term, Term]:
-    """The metric's exact best step along an `index` such as the spread; and with the best curve after it."""
+def best_point(replay: Replay, metric: Metric, centre: Expr, index: Expr | None, counted: Mask) -> Term:
+    """The metric's exact best step along an `index` such as the spread, and the best curve after it.
 
-    def learn(fit: Fit) -> tuple[Expr, Expr]:
+    Only the `counted` rows are learned from.
+    """
+    scale, inputs = replay.scale, {"p": centre} | ({} if index is None else {"index": index})
+    read = reader_of([*inputs.values()])
+
+    def learn(refit: Refit) -> Expr:
+        if not len(sample := refit.sample[counted[refit.sample]]):
+            return P
         # A mean's fit counts all periods alike, which keeps the total of the fitted rows unbiased.
-        recency = 1.0 if metric.rewards_mean else fit.recency
-        rows = replace(replay.rows_to_fit(fit.sample, centre.values[fit.own], recency), metric=metric)
-        cut, lowest = _lowest_amount(rows) if scale.multiplies else (-np.inf, 0.0)
-        by_index = point = P
-        if (above := rows.p > cut).any():
-            repeats = replay.validation.repeats[fit.sample][above]
-            by_index, point = _fit_point(
-                scale, rows[above], repeats, index.values[fit.own][above] if index else None
-            )
-        return by_index, where(cut < P, point, lowest) if scale.multiplies else point
+        weights = replay.weights[sample] * (1.0 if metric.rewards_mean else replay.recency(sample))
+        p, *x = read(sample, refit)
+        rows = replace(replay.bare_rows(sample, p, weights), metric=metric)
+        ramp = _ramp_from_zero(rows) if scale.multiplies else None
+        point, above = P, p > (ramp.xs[0] if ramp else 0 if scale.multiplies else -np.inf)
+        if above.any():
+            point = _fit_point(scale, rows[above], replay.repeats(sample)[above], x[0][above] if x else None)
+        return point if ramp is None else point * ramp.of(P)
 
-    inputs = {"p": centre, "index": index or centre}
-    by_index, points = zip(*replay.for_each_fit(lambda k: learn(replay.fits[k])), strict=True)
-    return replay.term(by_index, inputs) if index else centre, replay.term(points, inputs)
+    return replay.refitted(replay.for_each_refit(learn), inputs, P)
 
 
-def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None) -> tuple[Expr, Expr]:
+def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None) -> Expr:
     """The shape is fitted knot by knot, where one outcome weighs more, and so with less room for any."""
     outcomes = effective_outcomes(rows.w, repeats)
     local = cap_influence(rows, repeats, min(outcomes, max(ROWS_PER_KNOT, outcomes / CURVE_KNOTS[-1])))
@@ -66,7 +72,7 @@ def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None
         )
         rest = scale.best_steps(rows.metric, Sample.whole(rows.y, rows.w, rows.p, rows.parameters))
         curve = Interp(curve.xs, curve.ys + rest)
-    return by_index, scale.stepped(by_index, curve.of(scale.position(by_index)))
+    return scale.stepped(by_index, curve.of(scale.position(by_index)))
 
 
 def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observations:
@@ -85,36 +91,31 @@ def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observatio
     return replace(rows, weights=rows.w * cap / np.maximum(pulls, cap)) if 0 < cap < pulls.max() else rows
 
 
-def _lowest_amount(rows: Observations) -> tuple[float, float]:
-    """A cut, and the one value for all amounts predicted at or below it, which no factor could give them."""
-    metric, has_zeros = rows.metric, np.mean(rows.y == 0) > 0
-    if not (has_zeros and metric.predictions.holds_zero):
-        return 0.0, best_for_lowest(rows, 0.0)
+def _ramp_from_zero(rows: Observations) -> Interp | None:
+    """A factor that rises from 0 to 1, where zero is best for all the lowest predictions."""
+    if rows.y.all() or not rows.metric.predictions.holds_zero:
+        return None
     ordered = rows[rows.p.argsort()]
-    savings = np.cumsum(
-        ordered.w * (ordered.losses(np.maximum(ordered.p, 0)) - ordered.losses(0 * ordered.p))
-    )
+    savings = np.cumsum(ordered.w * (ordered.losses(ordered.p) - ordered.losses(0 * ordered.p)))
     savings[:-1][np.diff(ordered.p) == 0] = 0
-    below = ordered[: int(np.nan_to_num(savings).argmax()) + 1]
-    below = below if savings.max() > 0 and _best_constant(below) <= 0 else rows[rows.p <= 0]
-    return (max(float(below.p.max()), 0.0), max(_best_constant(below), 0.0)) if len(below) else (0.0, 0.0)
+    count = int(np.nan_to_num(savings).argmax()) + 1
+    if not savings[count - 1] > 0 or _best_constant(ordered[:count]) > 0:
+        return None
+    cut = ordered.p[count - 1]
+    return Interp(np.array([cut, max(ordered.p[min(count, len(rows) - 1)], 1.1 * cut)]), np.array([0.0, 1.0]))
 
 
 def _best_constant(rows: Observations) -> float:
     return float(np.nan_to_num(rows.metric.solve(Sample.whole(rows.y, rows.w, None, rows.parameters))[0]))
 
 
-def cost_level(replay: Replay, scale: Scale, centre: Term) -> Term | None:
+def cost_level(replay: Replay, centre: Expr) -> Expr | None:
     """The share of a row's cost that comes from falling short, where columns make it differ by row."""
-    metric = replay.rows.metric
+    metric, scale = replay.rows.metric, replay.scale
     if metric.as_weighted() is not None:
         return None
 
-    def share(loss: Any, centre: Any) -> Any:
-        near = np.maximum(centre, scale.unit / 10) if scale.multiplies else centre
-        gap = scale.stepped(near, TYPICAL_STEP) - near
-        short, over = loss(near + gap, near), loss(near, near + gap)
-        return clip(np.where(short + over > 0, short / (short + over), 0.5), 1e-3, 1 - 1e-3)
-
-    formula = share(lambda y, c: substitute(metric.loss.formula, y=y, c=c), P)
-    return replay.term([formula] * len(replay.fits), {"p": centre, **replay.parameters})
+    near = maximum(centre, scale.unit / 10) if scale.multiplies else centre
+    far, loss = scale.stepped(near, TYPICAL_STEP), substitute(metric.loss.formula, **replay.columns)
+    short, over = substitute(loss, y=far, c=near), substitute(loss, y=near, c=far)
+    return clip(where(short + over > 0, short / (short + over), 0.5), LEAST_FACTOR, 1 - LEAST_FACTOR)

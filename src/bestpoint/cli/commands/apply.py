@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -38,23 +38,26 @@ def apply(
 
     Example: `bestpoint apply fix.json next_year.csv -o better.csv`
     """
-    from bestpoint.cli.calibrated import calibrated
+    from bestpoint.cli.calibrated import calibrated, calibrated_targets
     from bestpoint.cli.history import is_large, read, what_was_read
     from bestpoint.inputs.calendar import ORDERS
 
     source.check_outputs(output, also_read=saved)
-    calibrator = bp.load(saved)
+    loaded: Any = bp.load(saved)
+    targets = loaded.targets if isinstance(loaded, bp.Calibrators) else {}
+    calibrator, *others = targets.values() or [loaded]
     fitted = calibrator.columns
     # The point may read fewer columns than the quantiles do.
-    needs = fitted.variables if quantiles else calibrator.predictor.needs
-    clocks = fitted.clocks if quantiles else calibrator.predictor.clocks
+    needs = fitted.variables if quantiles or others else calibrator.predictor.needs
+    clocks = fitted.clocks if quantiles or others else calibrator.predictor.clocks
+    forecasts = [*fitted.preds] or [one.columns.pred for one in (calibrator, *others)]
     groups, features, parameters = ([*needs.get(kind, {}).values()] for kind in ("groups", "X", "parameters"))
     texts = [name for name in features if name in (*fitted.text_features, *(fitted.date_features or ()))]
     dataset = read(
         replace(
             source, dates=source.dates or (fitted.time_reading if fitted.time_reading in ORDERS else None)
         ),
-        preds=preds or fitted.preds or ([fitted.pred] if fitted.pred else None),
+        preds=preds or (forecasts if all(forecasts) else None),
         time=time,
         issued=issued,
         labels=groups,
@@ -65,11 +68,15 @@ def apply(
         needs_time=bool(clocks),
         earlier_names=fitted.clocks,
     )
-    if len(dataset.preds) != (count := len(fitted.preds) or 1):
+    if len(dataset.preds) != (count := len(forecasts)):
         raise InputError(
             f"{saved} needs {counted(count, 'forecast')}, not {listed(dataset.preds)}. Choose with --pred."
         )
-    values = calibrated(calibrator, dataset, quantiles or ())
+    values = (
+        calibrated_targets(targets, dataset, quantiles or ())
+        if targets
+        else calibrated(calibrator, dataset, quantiles or ())
+    )
     note(what_was_read(dataset, groups=groups, **{role: getattr(dataset, role) for role in clocks}))
     if output or not as_json:
         output = output or "-"

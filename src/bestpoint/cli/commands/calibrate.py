@@ -40,6 +40,23 @@ MaxBias = Annotated[
         help="Keep the total within, say, 3% of the actual total.",
     ),
 ]
+Bounds = Annotated[
+    str | None,
+    Option(
+        "--bounds",
+        metavar="LOW,HIGH",
+        help="Outcomes lie in this range, such as 0,100. Leave out a side that is open, as in 0,",
+    ),
+]
+KeepTogether = Annotated[
+    list[str] | None,
+    Option(
+        "--keep-together",
+        metavar="COLUMN",
+        help="Measure the gain on new values of this column, such as new customers. Can be repeated.",
+        rich_help_panel=options.COLUMNS,
+    ),
+]
 MethodOption = Annotated[
     Method,
     Option(
@@ -76,6 +93,8 @@ def calibrate(
     integer: Annotated[bool, Option("--integer", help="Give the best whole numbers.")] = False,
     multiple_of: options.MultipleOf = None,
     max_bias: MaxBias = None,
+    bounds: Bounds = None,
+    keep_together: KeepTogether = None,
     zeros: options.Zeros = options.Policy.RAISE,
     method: MethodOption = Method.AUTO,
     output: options.Output = None,
@@ -93,10 +112,11 @@ def calibrate(
     Example: `bestpoint calibrate sales.csv --metric mape --by item --time month -o better.csv`
     """
 
-    from bestpoint.cli.calibrated import calibrated
+    from bestpoint.cli.calibrated import calibrated, periods_ahead
     from bestpoint.cli.history import as_record, is_large, left_out, read, what_was_read
 
     measure, levels, pack = bp.metric(metric), options.levels_of(judged_at), options.pack_size(multiple_of)
+    limits = options.bounds_of(bounds)
     if quantiles and not output:
         raise InputError("--quantile adds columns to the table, so it needs -o FILE.")
     source.check_outputs(output, save, report)
@@ -109,7 +129,7 @@ def calibrate(
         issued=issued,
         features=features,
         numbers=[name for name in (weight, pack, *measure.columns) if isinstance(name, str)],
-        **options.label_columns(per, levels),
+        **options.label_columns([*(per or ()), *(keep_together or ())], levels),
     )
     if dataset.preds[1:] and not preds:
         raise InputError(
@@ -135,9 +155,15 @@ def calibrate(
             integer=integer,
             multiple_of=pack,
             max_bias=max_bias,
+            bounds=limits,
+            keep_together=keep_together or None,
+            ahead=periods_ahead(dataset) if used["time"] and not used["issued"] else None,
+            trailing_zeros="keep",  # the reader has asked
             data=rows,
             **shared,
         )
+        if levels:  # a row that the metric cannot score may be part of a sum that it can
+            shared["zeros"] = "skip"
         diagnosis = bp.diagnose(dataset.actual, forecasts, measure, data=rows, **shared) if report else None
 
     written = []
@@ -173,4 +199,6 @@ def _about_past_rows(calibrator: "bp.Calibrator", has_quantiles: bool) -> str:
     if calibrator.held_out is None:
         return "Past rows got the final fix, which learned from them, so their score there is too good."
     text = "Past rows hold the value from a fit that did not see them, so scoring them is fair."
-    return text + " Their quantiles come from the final fit." * has_quantiles
+    if has_quantiles and calibrator.columns.time:
+        text += " Only the first rows, issued before any was known, have the final fit's quantiles."
+    return text

@@ -31,7 +31,7 @@ from bestpoint.inputs import (
     table,
 )
 from bestpoint.inputs.screening import is_nan, screen
-from bestpoint.inputs.types import Column, Columns, Frame, Values
+from bestpoint.inputs.types import Column, Columns, Frame, RaiseOrSkip, Values
 from bestpoint.metrics import MetricLike
 from bestpoint.observations import Observations
 from bestpoint.observations.reading import pair_clocks
@@ -50,8 +50,8 @@ def backtest(
     groups: Columns | None = None,
     sample_weight: Values | None = None,
     axis: Axis = None,
-    zeros: str = "raise",
-    missing: str = "raise",
+    zeros: RaiseOrSkip = "raise",
+    missing: RaiseOrSkip = "raise",
     integer: bool = False,
     multiple_of: float | Column | None = None,
     data: Frame | None = None,
@@ -240,7 +240,7 @@ class _Replay:
             for name, column in points.items()
             if self._stays_in_domain(column)
         }
-        reliable = {name: gain.size for name, gain in gains.items() if gain.strength}
+        reliable = {name: gain.size for name, gain in gains.items() if gain.is_clear}
         return max(reliable, key=reliable.__getitem__, default="optimum")
 
     def _stays_in_domain(self, points: Floats) -> bool:
