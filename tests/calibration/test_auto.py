@@ -318,3 +318,21 @@ def test_an_outlier_pulls_a_fix_no_harder_as_it_grows():
         for factor in (30, 3000)
     )
     assert wilder == pytest.approx(wild, rel=0.05)
+
+
+def test_the_order_of_many_rows_does_not_matter():
+    y, p, X, _ = featured(30_000, 0)
+    order, groups = np.random.default_rng(0).permutation(len(y)), np.arange(len(y)) % 50
+    for options in ({}, {"groups": groups}, {"X": X}, {"time": np.arange(len(y)) // 100, "groups": groups}):
+        shuffled = {name: x.iloc[order] if name == "X" else x[order] for name, x in options.items()}
+        first = bp.calibrate(y, p, "mape", **options)
+        second = bp.calibrate(y[order], p[order], "mape", **shuffled)
+        np.testing.assert_allclose(second.predict(p, **options), first.predict(p, **options), rtol=1e-9)
+        np.testing.assert_allclose(second.held_out, first.held_out[order], rtol=1e-9)
+
+
+def test_the_share_of_groups_that_got_worse_is_that_of_the_held_out_values():
+    y, p, ids = grouped(40, 30, 0.3, 0)
+    calibrator = bp.calibrate(y, p, "mae", groups=ids)
+    before, after = (np.bincount(ids, abs(y - c)) for c in (p, calibrator.held_out))
+    assert 0 < calibrator.summary.groups_worse == np.mean(after > before) < 0.5

@@ -68,6 +68,7 @@ class Chain:
         self.before = self._nearest(self._given)
 
         self.strength, self.lead, self.rewards_nothing = 1.0, 0.0, False
+        self._allowed = limits.within_bounds if objective.method in MAPS else limits.within_range
         if objective.method in MAPS:
             self._locate(limits.inside, None)
             self.stages["point"] = limits.within_bounds(fit_named(replay, blended.value))
@@ -187,7 +188,7 @@ class Chain:
     def _held(self, point: Expr, mean: Expr | None) -> Expr:
         if (limit := self._replay.objective.max_bias) is None:
             return point
-        return self._limits.within_bounds(Totals(self._replay, limit).hold_in_each_refit(point, mean))
+        return self._allowed(Totals(self._replay, limit).hold_in_each_refit(point, mean))
 
     def _nearest(self, value: Expr) -> Expr:
         replay, step = self._replay, self._replay.objective.multiple
@@ -218,7 +219,7 @@ class Chain:
             return formula
 
         def finish(value: Expr) -> Expr:
-            return formula_of(self._nearest(self._limits.within_bounds(value)))
+            return formula_of(self._nearest(self._allowed(value)))
 
         return Totals(replay, objective.max_bias or 0.0).hold_exactly(
             formula_of(self._point), finish, formula

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bestpoint.calibration.basis import SAMPLE_ROWS
 from bestpoint.calibration.columns import variables_of
 from bestpoint.calibration.evaluating import evaluate
 from bestpoint.calibration.figures import bias, other_scores
@@ -54,7 +55,7 @@ def measure_change(found: Calibration) -> Change:
     skips_zeros = fitted.y.all() and not rows.y.all()
     needs_totals = objective.max_bias is not None or skips_zeros
     rows = rows[sample_indices(len(rows), TOTALLED_ROWS if needs_totals else SHOWN_ROWS)]
-    values = variables_of(rows, timed=False)
+    values = variables_of(rows, timed=False) | ({} if needs_totals else _next_origin(found, rows))
     before, after = (evaluate(Program(x), values) for x in (found.given, found.formula))
     movable = before > 0
     adds = not (found.basis.scale.multiplies and movable.any()) or objective.method == "shift"
@@ -74,13 +75,27 @@ def measure_change(found: Calibration) -> Change:
         other_scores(replace(rows, metric=fitted.metric, predictions={"p": before}), after)
         if skips_zeros
         else {},
-        *(_statistic(rows, before, after) if is_plain and len(rows.predictions) == 1 else ("", "")),
+        *(_statistic(found) if is_plain and len(rows.predictions) == 1 and len(found.tested) else ("", "")),
         by_group=not used.isdisjoint(rows.groups),
         by_features=not used.isdisjoint(rows.features),
     )
 
 
-def _statistic(rows: Observations, before: Floats, after: Floats) -> tuple[str, str]:
+def _next_origin(found: Calibration, rows: Observations) -> dict[str, Floats]:
+    """For series, the clocks of rows like these that are issued at the last time that has an actual."""
+    clock, time = found.basis.clock, found.rows.time
+    if not (clock and clock.is_series and time and rows.time):
+        return {}
+    last = np.full(len(rows), time.values.max())
+    return {
+        "issued": last,
+        "time": last + (rows.time.values - rows.issued.values if rows.issued else clock.period),
+    }
+
+
+def _statistic(found: Calibration) -> tuple[str, str]:
+    tested = found.tested[sample_indices(len(found.tested), SAMPLE_ROWS)]
+    rows, before, after = found.rows[tested], found.values["before"][tested], found.values["after"][tested]
     effective = rows.w.sum() ** 2 / (rows.w @ rows.w)
     now, wanted = (rows.mean(rows.y < c) + rows.mean(rows.y == c) / 2 for c in (before, after))
     weighted = rows.metric.as_weighted()

@@ -30,6 +30,9 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
     def __getitem__(self, rows: Ints | Mask | slice) -> "Labels":
         as_written = None if self.as_written is None else self.as_written[rows]
         return replace(self, codes=self.codes[rows], as_written=as_written)

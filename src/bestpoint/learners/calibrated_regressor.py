@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from bestpoint.calibration import Calibrator, calibrate
 from bestpoint.calibration.arguments import check_options
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, labels, select
+from bestpoint.inputs import Floats, feature_kind, labels, select
 from bestpoint.inputs.types import Column, Columns, Method, RaiseOrSkip, Regressor, Values
 from bestpoint.learners import folds
 from bestpoint.learners.composites import is_routing_on, require_prepared_validation, weight_parameters
-from bestpoint.learners.features import feature_columns
+from bestpoint.learners.features import feature_columns, without_frames
 from bestpoint.learners.fit_params import take, weights_among
 from bestpoint.learners.task import Task, learnable_metric
 from bestpoint.learners.wrapping import Wrapper, fresh, targets
@@ -148,9 +148,10 @@ class CalibratedRegressor(Wrapper):
 
         self._held_targets = y[rows]
         self._held_predictions = {name: column[rows] for name, column in predictions.items()}
-        self._held_columns = {role: take(column, rows) for role, column in clocks.items()}
+        self._held_columns = {role: _plain_clock(take(column, rows)) for role, column in clocks.items()}
+        features = self._columns(take(X, rows))
         self._held_columns |= {
-            "X": self._columns(take(X, rows)),
+            "X": features and {name: without_frames(column, name) for name, column in features.items()},
             "sample_weight": None if w is None else w[rows],
             "keep_together": None if together is None else labels(together, "groups").codes[rows],
         }
@@ -287,6 +288,12 @@ def _learner(estimator: Any) -> Any:
     if isinstance(estimator, FrozenEstimator):
         return _learner(estimator.estimator)
     return _learner(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
+
+
+def _plain_clock(column: Any) -> Any:
+    """As an array, unless that would lose an order of categories or a time zone."""
+    values = np.asarray(column)
+    return column if values.dtype == object or feature_kind(column, "time") == "text" else values
 
 
 def _clock_columns(X: Any, given: Mapping[str, Any]) -> dict[str, Any]:

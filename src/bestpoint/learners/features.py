@@ -6,7 +6,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from bestpoint.inputs import Ints, labels, table
+from bestpoint.inputs import Ints, feature_kind, labels, read_feature, table
 from bestpoint.inputs.labels import dense
 
 
@@ -19,6 +19,13 @@ def feature_columns(X: Any, names: Any = None) -> dict[str, Any] | None:
         return None
     columns = table(X, "x") if names is None else table(names, "x", table(X, "x"))
     return {name: _finite(column) for name, column in columns.items() if _is_plain(column)} or None
+
+
+def without_frames(column: Any, name: str) -> Any:
+    """The same feature in types that skops, which MLflow saves with, can hold."""
+    kind = feature_kind(column, name)
+    values: Any = read_feature(column, name, kind)
+    return np.rint(values * 86_400e6).astype("M8[us]") if kind == "date" else values
 
 
 def _is_plain(column: Any) -> bool:
