@@ -2,60 +2,24 @@
 
 import doctest
 import importlib
-import os
 import pkgutil
 import re
 import shutil
-import subprocess
-import sys
-import tempfile
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 import bestpoint
-from bestpoint.metrics.specs import describe
+from tests.manual import FIRST_COMMAND, FLAGS, PAGES, ROOT, metric_table, run_console, run_page
 
-ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
-FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-FIRST_COMMAND = re.compile(r"\.venv/bin/(bestpoint .*)\n```\s+```text\n((?s:.*?))```")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def run(command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
-        ["bash", "-c", f"exec 2>&1; {command}"],
-        stdout=subprocess.PIPE,
-        encoding="utf-8",
-        env=os.environ | {"PATH": path},
-    ).stdout
-
-
-def run_console(block):
-    for example in re.split(r"^\$ ", block, flags=re.M)[1:]:
-        command, expected = re.split(r"(?<!\\)\n", example, maxsplit=1)
-        printed = run(command)
-        assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"$ {command}\n{printed}"
-
-
 @every_page
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path):
     if ">>> from statsforecast" in page.read_text("utf-8"):
         pytest.importorskip("statsforecast")  # it has no build for the newest Python
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), flags=re.M | re.S):
-        if language == "console":
-            run_console(block)
-        elif language == "python":
-            example = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
-            results = doctest.DocTestRunner(optionflags=FLAGS).run(example, clear_globs=False)
-            assert results.attempted and not results.failed, block
-            names = example.globs
+    run_page(page, tmp_path)
 
 
 @every_page
@@ -84,35 +48,7 @@ def test_docstring_examples():
     assert not any(result.failed for result in results)
 
 
-def metric_table():
-    rows = [("metric", "score", "domain", "optimum", "when to use it"), ("---",) * 5]
-    rows += [(f"`{m['name']}`", f"`{m['formula']}`", m["domain"], m["optimum"], m["use"]) for m in describe()]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
 def test_the_table_of_metrics_is_the_catalog():
-    assert metric_table() in (ROOT / "docs/metrics.md").read_text("utf-8"), "run python tests/test_docs.py"
-
-
-def rewrite_metric_table():
-    page = ROOT / "docs/metrics.md"
-    text = re.sub(r"\| metric \| score .*\n(\|.*\n)*", lambda _: metric_table(), page.read_text("utf-8"))
-    page.write_text(text, "utf-8")
-
-
-def rewrite_first_output():
-    """The README shows the result, the fix and the cost of its first command, and leaves out the notes."""
-    page = ROOT / "README.md"
-    text = page.read_text("utf-8")
-    found = FIRST_COMMAND.search(text)
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(ROOT / "examples", Path(folder, "examples"))
-        printed = run(f"cd '{folder}' && {found[1]}")
-    summary = re.search(r"^MAPE .*?^Cost: .*?\n(?! )", printed, flags=re.M | re.S)[0]
-    shown = f"...\n{summary}...\n{printed[printed.index('Wrote ') :]}"
-    page.write_text(text[: found.start(2)] + shown + text[found.end(2) :], "utf-8")
-
-
-if __name__ == "__main__":
-    rewrite_metric_table()
-    rewrite_first_output()
+    assert metric_table() in (ROOT / "docs/metrics.md").read_text("utf-8"), (
+        "run python tests/manual.py rewrite"
+    )

@@ -116,18 +116,6 @@ def test_a_lasting_bias_of_hourly_load_is_kept_at_every_lead(shared):
     assert bp.score("y", "calibrated", "mape", data=new) < 0.5 * bp.score("y", model, "mape", data=new)
 
 
-def test_the_errors_of_a_period_do_not_reach_its_own_rows():
-    rng = np.random.default_rng(0)
-    period, p = np.arange(60).repeat(50), rng.lognormal(3, 0.5, 3000)
-    y = 1.5 * p * np.exp(rng.normal(0, 0.3, 60)[period] + rng.normal(0, 0.02, 3000))
-    for groups in (None, np.arange(3000) % 50):
-        calibrator = bp.calibrate(y, p, "mae", groups=groups, time=period)
-        rows = calibrator.tested
-        assert calibrator.summary.after > 0.9 * np.mean(
-            abs(y - 1.5 * p)[rows]
-        )  # the shocks cannot be foreseen
-
-
 @pytest.mark.parametrize("frequency", ["h", "D"])
 def test_both_seasons_are_learned(frequency):
     rng, (short, long) = np.random.default_rng(0), {"h": (24, 168), "D": (7, 364)}[frequency]

@@ -10,7 +10,8 @@ import pytest
 
 import bestpoint as bp
 from bestpoint.calibration import arguments, fitting
-from bestpoint.errors import InputError, RowError
+from bestpoint.errors import InputError, RowError, StorageError
+from tests.calibration.test_forward import make_job
 
 SPARK = pytest.param("spark", marks=pytest.mark.servers)
 EVERYTHING = {"groups": "store", "time": "day", "sample_weight": "aisle_size"}
@@ -225,6 +226,25 @@ def test_sql_equals_predict(database, past, awkward, metric, method):
     assert_calibrated(run(calibrator.to_sql(dialect=dialect), awkward), calibrator, awkward)
 
 
+def test_sql_holds_trees(database, by_features, awkward):
+    dialect, run = database
+    if dialect == "spark":
+        pytest.skip("refused, as test_refusals checks")
+    expression = by_features.to_sql(dialect=dialect)
+    assert "promotion" in expression
+    assert_calibrated(run(expression, awkward), by_features, awkward)
+
+
+def test_sql_holds_a_blend_of_series(database):
+    dialect, run = database
+    job = make_job(0, "mape", 12, 30, 3, 3, False, 0.3, "M", "amounts")
+    frame = job.frame.with_columns(pl.col("time", "issued").dt.date(), pl.col("p2").fill_nan(None))
+    calibrator = job.fit(frame.filter(pl.col("period") <= 26))
+    new = frame.filter(known=26).with_columns(p1=pl.when(item=3).then(1e6).otherwise("p1"))
+    found = run(calibrator.to_sql(dialect=dialect), new)
+    np.testing.assert_allclose(found, calibrator.predict(job.models, data=new), rtol=1e-9)
+
+
 def test_sql_of_a_saved_calibrator_by_date(database, tmp_path):
     dialect, run = database
     days = [datetime.date(2026, 1, 1), datetime.date(2026, 1, 2)]
@@ -233,7 +253,9 @@ def test_sql_of_a_saved_calibrator_by_date(database, tmp_path):
     assert run(bp.load(tmp_path / "cal.json").to_sql(dialect=dialect), frame) == pytest.approx([2, 3])
 
 
-def test_refusals(by_group, awkward):
+def test_refusals(by_features, by_group, awkward):
+    with pytest.raises(StorageError, match="Spark's SQL cannot hold the boosted trees"):
+        by_features.to_sql(dialect="spark")
     with pytest.raises(InputError, match="Unknown dialect"):
         by_group.to_sql(dialect="oracle")
     with pytest.raises(InputError, match="Name the column of predictions"):

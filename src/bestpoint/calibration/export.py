@@ -61,9 +61,10 @@ def to_sql(predictor: Predictor, column: str | list[str] | None, dialect: str, t
     formula = _formula(
         predictor, _models(predictor, column), {known: variable(x) for known, x in sources.items()}
     )
-    types = dict.fromkeys(clocks.values() if columns.time_is_date else [], ColumnType("date"))
+    dates = [*(clocks.values() if columns.time_is_date else []), *(columns.date_features or ())]
+    types = dict.fromkeys(dates, ColumnType("date"))
     try:
-        return sql.to_sql(formula, DIALECTS[dialect.lower()], types, trees=True)
+        return sql.to_sql(formula, DIALECTS[dialect.lower()], types)
     except StorageError as error:
         raise StorageError(f"{error} transform applies any calibrator on DuckDB or Spark.") from error
 

@@ -154,9 +154,7 @@ def _items(
     kept: Names, formulas: Mapping[str, Expr], dialect: Dialect, types: Mapping[str, ColumnType]
 ) -> list[str]:
     columns = {new: dialect.name(old) for new, old in kept.items()}
-    columns |= {
-        name: to_sql(formula, dialect, types, trees=dialect is DUCKDB) for name, formula in formulas.items()
-    }
+    columns |= {name: to_sql(formula, dialect, types) for name, formula in formulas.items()}
     return [f"{text} AS {dialect.name(name)}" for name, text in columns.items()]
 
 

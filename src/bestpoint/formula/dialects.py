@@ -35,6 +35,7 @@ class Dialect:
     median: str  # of those numbers in a list that are not missing
     steps: Steps
     longest: int  # characters in an expression, past which planning it takes minutes
+    holds_trees: bool  # planning a forest exhausts the memory of Spark's driver
 
     def name(self, name: str) -> str:
         if not name or "\0" in name or ("$" in self.unsafe and "${" in name):
@@ -91,6 +92,7 @@ DUCKDB = Dialect(
         most=250,
     ),
     longest=12_000_000,
+    holds_trees=True,
 )
 POSTGRESQL = replace(
     DUCKDB,
@@ -129,5 +131,6 @@ SPARK = Dialect(
         most=30,  # its analyser takes three rounds for each, and stops after a hundred
     ),
     longest=1_500_000,
+    holds_trees=False,
 )
 DIALECTS = {"duckdb": DUCKDB, "postgresql": POSTGRESQL, "postgres": POSTGRESQL, "spark": SPARK}

@@ -69,13 +69,8 @@ class Term(NamedTuple):
     fields: frozenset[int]  # those of the chain that the text reads
 
 
-def to_sql(
-    expr: Expr, dialect: Dialect, types: Mapping[str, ColumnType] | None = None, trees: bool = False
-) -> str:
-    """`expr` over the columns that its variables name. `types` tells what the columns hold, if known.
-
-    `trees` allows forests, which Spark is slow to plan.
-    """
+def to_sql(expr: Expr, dialect: Dialect, types: Mapping[str, ColumnType] | None = None) -> str:
+    """`expr` over the columns that its variables name. `types` tells what the columns hold, if known."""
     known, copies, chain = types or {}, _count_copies(expr), Chain(dialect, variables(expr))
     constants = {"nan": dialect.number(math.nan), "inf": dialect.number(math.inf)}
 
@@ -96,10 +91,10 @@ def to_sql(
                 return dialect.median.format(items=", ".join(texts), **constants)
             case "lookup":
                 return _lookup(branch.value, [arg.value for arg in branch.args], known, dialect)
-            case "forest" if trees:
+            case "forest" if dialect.holds_trees:
                 return _forest(branch.value, texts, dialect)
             case "forest":
-                raise StorageError("SQL cannot hold the boosted trees that read the features.")
+                raise StorageError("Spark's SQL cannot hold the boosted trees that read the features.")
             case "call":
                 raise StorageError("SQL cannot hold a Python function. Write it as a formula in y and c.")
             case op if op in POSITIVE_TEMPLATES and args[-1].least > 0:
