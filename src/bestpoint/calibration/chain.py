@@ -102,7 +102,8 @@ class Chain:
 
         if (costs := cost_level(replay, value)) is not None:
             # Where each row has its own costs, the point starts from the quantile that balances them.
-            point = best_point(replay, metric, self.outcomes.quantile_inside(costs), costs, counted)
+            balanced = self.outcomes.quantile_inside(costs)
+            point = best_point(replay, metric, balanced, costs, counted, is_spread=False)
         else:
             point = best_point(replay, metric, value, spread, counted)
             if centre.shift is not None and not self._history.is_series:  # in case the centre does harm

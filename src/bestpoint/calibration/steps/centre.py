@@ -146,27 +146,26 @@ class Centre:
         Then how the recent and the last errors depart from those, which fades with the lead.
         """
         history, errors, shared = self._history, self._limited(self.errors), self._shared_bias
-        quick, slow, slowest = history.fades
+        quick, slow = history.fades
         series, has_groups = history.series, bool(self._replay.rows.groups)
         last, recent, lasting = (series.mean(errors, span) for span in (0, history.recent, history.lasting))
         biases = [by.trust * (by.mean(errors, history.lasting) - shared) for by in history.groups]
         biases += [series.trust * (lasting - total([shared, *biases]))] if has_groups else []
         biases = [*map(self._in_units, [shared, *biases])]
-        moves = [
-            self._in_units(series.trust * x)
-            for x in (last - recent, recent - (lasting if has_groups else shared))
+        found = [
+            self._in_units(series.trust * (last - recent)) * quick,
+            self._in_units(series.trust * (recent - (lasting if has_groups else shared))) * slow,
         ]
-
-        found = [moves[0] * quick, *(move * slow for move in moves)]
-        if history.is_series:
-            found += [*(move * slowest for move in moves), biases[-1] * (1 - slow)]
         found += [
             self._in_units(by.trust * (by.mean(errors, 2 * RECENT) - lasting)) for by in history.seasons
         ]
         for by in [*history.groups, history.shared] if has_groups else []:
             shares = (errors - self._replay.values(shared)[0]) / self.unit.values
-            found += [by.mean(shares, 0.5, 1) * slow, by.mean(shares, 2 * history.recent, 1)]
-        sources = [Source(biases[0], 0.5, strong=True), *(Source(x, strong=True) for x in biases[1:])]
+            found.append(by.mean(shares, 0.5, 1) * slow)
+        sources = [Source(x, 0.5, strong=True) for x in biases]
+        if has_groups:  # what the trust holds back, so that the history shows how much to shrink
+            held_back = where(series.trust > 0, self._in_units(lasting - shared) * (1 - series.trust), 0)
+            sources.append(Source(held_back, strong=True))
         if history.is_one_stream:  # a move unlike the earlier ones, which all passed, does not fade
             move = self._level(self.errors, history.recent / 2) - shared
             sources.append(Source(self._in_units(move) * (1 - 1 / (1 + self._unusualness(move) ** 4)), 1))
@@ -175,7 +174,7 @@ class Centre:
     def _earlier_misses(self, residuals: Floats) -> list[Source]:
         """What a first fit left lately, so that the second can correct its own mistakes."""
         history, residuals = self._history, self._limited(residuals)
-        quick, slow, _ = history.fades
+        quick, slow = history.fades
         last, recent = (
             self._in_units(history.series.mean(residuals, *span)) for span in ((0, 0), (history.recent, 1))
         )

@@ -43,6 +43,15 @@ def local_steps(scale: Scale, rows: Observations, x: Floats, knots: Sequence[int
     return Interp(xs, np.mean([np.interp(xs, centres[one], steps[one]) for one in sets], axis=0))
 
 
+def refine_steps(
+    steps: Interp, scale: Scale, rows: Observations, x: Floats, knots: Sequence[int], outcomes: float
+) -> Interp:
+    """The `steps`, plus the local steps that the rows need after them."""
+    rest = local_steps(scale, with_values(rows, scale.stepped(rows.p, steps(x))), x, knots, outcomes)
+    xs = np.union1d(steps.xs, rest.xs)
+    return Interp(xs, steps(xs) + rest(xs))
+
+
 def monotone_steps(
     scale: Scale, rows: Observations, passes: Sequence[Sequence[int]], outcomes: float
 ) -> Interp:
@@ -50,9 +59,7 @@ def monotone_steps(
     x = scale.position(rows.p)
     steps = local_steps(scale, rows, x, passes[0], outcomes)
     for knots in passes[1:]:
-        rest = local_steps(scale, with_values(rows, scale.stepped(rows.p, steps(x))), x, knots, outcomes)
-        xs = np.union1d(steps.xs, rest.xs)
-        steps = Interp(xs, steps(xs) + rest(xs))
+        steps = refine_steps(steps, scale, rows, x, knots, outcomes)
     values = steps.xs + steps.ys
     rising = np.maximum.accumulate(values) / 2 + np.minimum.accumulate(values[::-1])[::-1] / 2
     return Interp(steps.xs, rising - steps.xs)

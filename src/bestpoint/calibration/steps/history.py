@@ -85,8 +85,8 @@ class History:
 
     @cached_property
     def fades(self) -> list[Term]:
-        """With time, factors that fall from 1 as the lead grows: quickly, slowly and very slowly."""
-        spans = (2 * self.pace**0.5, self.lasting / RECENT, self.lasting * RECENT)
+        """With time, factors that fall from 1 as the lead grows: quickly and slowly."""
+        spans = (2 * self.pace**0.5, self.lasting / RECENT)
         return self._replay.keep(*(exp((1 - self.lead) / span) for span in spans))
 
     @cached_property

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bestpoint.calibration.basis import FEWEST_ROWS
 from bestpoint.calibration.replay import Replay
 from bestpoint.calibration.terms import Term
 from bestpoint.formula import Expr, const
@@ -52,8 +53,8 @@ class Memory:
 
     @cached_property
     def trust(self) -> Term:
-        """n / (n + 1), for the n rows that are known."""
-        return self.mean(np.ones(len(self.keys)), prior=1)
+        """Rises from 0 toward 1 with the rows that are known, and is a half at FEWEST_ROWS."""
+        return self.mean(np.ones(len(self.keys)), prior=FEWEST_ROWS)
 
     def best_prior(self, values: Floats) -> float:
         """Without time, the `prior` that suits values around 0: their noise over what a key's folds share."""

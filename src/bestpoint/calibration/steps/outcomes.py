@@ -52,7 +52,8 @@ class Outcomes:
         # Hindsight would hide the shocks that series share.
         is_series = bool(replay.clock and replay.clock.is_series)
         centres, spreads, factors = values_of(self.position[:3], sample, None if is_series else refit)
-        y, weights = replay.rows.y[sample], replay.rows.w[sample] * replay.recency(sample)
+        recency = replay.recency(sample) ** (2 if is_series else 1)  # their fix improves as they grow longer
+        y, weights = replay.rows.y[sample], replay.rows.w[sample] * recency
         is_whole, raw = bool((y == np.floor(y)).all() and len(y) > 1), scale.to_linear(y) - centres
         order = (raw / np.exp(spreads)).argsort()
         order = order[factors[order] > 0] if factors.any() else order
@@ -60,8 +61,10 @@ class Outcomes:
         errors, outcomes = raw / np.exp(spreads), effective_outcomes(weights, replay.repeats(sample)[order])
 
         count = int(max(np.sqrt(outcomes) * KNOTS_PER_ROOT, 1))
-        spread_knots = _place_knots(spreads, min(count // 4, 4))
-        knots = _place_knots(centres, int(count / np.sqrt(len(spread_knots))))
+        # Knots lie closer together where errors are large, since those rows own a quantile's loss.
+        sizes = np.exp(centres + spreads - np.max(centres + spreads)) if scale.multiplies else None
+        spread_knots = _place_knots(spreads, min(count // 4, 4), sizes)
+        knots = _place_knots(centres, int(count / np.sqrt(len(spread_knots))), sizes)
         shares = grid_shares(centres, knots, spreads, spread_knots).T * weights
         table = np.array([_quantiles(errors, line) for line in shares])
         if len(knots) > 1:  # far in a tail, a point has too few rows, and borrows from all of its spread
@@ -101,6 +104,7 @@ def _quantiles(errors: Floats, weights: Floats) -> Floats:
     return found
 
 
-def _place_knots(values: Floats, count: int) -> Floats:
-    """Evenly among the sorted values."""
-    return np.unique(np.quantile(values, (np.arange(max(count, 1)) + 0.5) / max(count, 1)))
+def _place_knots(values: Floats, count: int, weights: Floats | None = None) -> Floats:
+    """At evenly spaced quantiles of the values."""
+    levels = (np.arange(max(count, 1)) + 0.5) / max(count, 1)
+    return np.unique(np.quantile(values, levels, weights=weights, method="inverted_cdf"))

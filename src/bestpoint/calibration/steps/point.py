@@ -1,16 +1,17 @@
 """Point: what does the metric reward, at this centre and this spread?"""
 
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
 from bestpoint.calibration.replay import Replay
-from bestpoint.calibration.scale import LEAST_FACTOR, Scale, clip
+from bestpoint.calibration.scale import LEAST_FACTOR, NEGLIGIBLE, Scale, clip
 from bestpoint.calibration.steps.curves import (
     ROWS_PER_KNOT,
     effective_outcomes,
-    local_steps,
     monotone_steps,
+    refine_steps,
     with_values,
 )
 from bestpoint.calibration.terms import Refit, Term, reader_of
@@ -27,14 +28,20 @@ INDEX = variable("index")
 MOST_PULL = 2.0
 CAP_ROUNDS = 30
 TYPICAL_STEP = 0.2  # on the linear scale, for a look at how the loss rises around a prediction
+NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 32) for k in range(32)])  # equally likely errors
+SIGMAS = np.geomspace(0.02, 1.5, 16)
 
 
-def best_point(replay: Replay, metric: Metric, centre: Expr, index: Expr | None, counted: Mask) -> Term:
+def best_point(
+    replay: Replay, metric: Metric, centre: Expr, index: Expr | None, counted: Mask, *, is_spread: bool = True
+) -> Term:
     """The metric's exact best step along an `index` such as the spread, and the best curve after it.
 
     Only the `counted` rows are learned from.
     """
     scale, inputs = replay.scale, {"p": centre} | ({} if index is None else {"index": index})
+    # Series differ in spread more than rows do, and their own errors show it more surely than trees.
+    is_lognormal = is_spread and scale.multiplies and bool(replay.rows.groups)
     read = reader_of([*inputs.values()])
 
     def learn(refit: Refit) -> Expr:
@@ -47,19 +54,21 @@ def best_point(replay: Replay, metric: Metric, centre: Expr, index: Expr | None,
         ramp = _ramp_from_zero(rows) if scale.multiplies else None
         point, above = P, p > (ramp.xs[0] if ramp else 0 if scale.multiplies else -np.inf)
         if above.any():
-            point = _fit_point(scale, rows[above], replay.repeats(sample)[above], x[0][above] if x else None)
+            repeats = replay.repeats(sample)[above]
+            point = _fit_point(scale, rows[above], repeats, x[0][above] if x else None, is_lognormal)
         return point if ramp is None else point * ramp.of(P)
 
     return replay.refitted(replay.for_each_refit(learn), inputs, P)
 
 
-def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None) -> Expr:
+def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None, is_lognormal: bool) -> Expr:
     """The shape is fitted knot by knot, where one outcome weighs more, and so with less room for any."""
     outcomes = effective_outcomes(rows.w, repeats)
     local = cap_influence(rows, repeats, min(outcomes, max(ROWS_PER_KNOT, outcomes / CURVE_KNOTS[-1])))
     by_index = P
     if x is not None:
-        steps = local_steps(scale, local, x, INDEX_KNOTS, outcomes)
+        first = _lognormal_steps(scale, local, x) if is_lognormal else Interp(x[:1], np.zeros(1))
+        steps = refine_steps(first, scale, local, x, INDEX_KNOTS, outcomes)
         steps = Interp(steps.xs, steps.ys - local.mean(steps(x)))  # the curve sets the level
         by_index, local = (
             scale.stepped(P, steps.of(INDEX)),
@@ -73,6 +82,17 @@ def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None
         rest = scale.best_steps(rows.metric, Sample.whole(rows.y, rows.w, rows.p, rows.parameters))
         curve = Interp(curve.xs, curve.ys + rest)
     return scale.stepped(by_index, curve.of(scale.position(by_index)))
+
+
+def _lognormal_steps(scale: Scale, rows: Observations, spreads: Floats) -> Interp:
+    """The best step at each spread if errors were lognormal. It carries on where the rows are too few."""
+    errors = (scale.to_linear(rows.y) - scale.to_linear(rows.p)) / np.exp(spreads)
+    sigma_at_zero = np.median(abs(errors)) / np.median(abs(NORMAL)) + NEGLIGIBLE
+    p = np.full(len(SIGMAS) * len(NORMAL), np.median(rows.p))
+    y = scale.shifted(p, np.outer(SIGMAS, NORMAL).ravel())
+    parameters = {name: np.full(len(p), np.median(column)) for name, column in rows.parameters.items()}
+    sample = Sample.grouped(np.arange(len(SIGMAS)).repeat(len(NORMAL)), y, np.ones(len(p)), p, parameters)
+    return Interp(np.log(SIGMAS / sigma_at_zero), scale.best_steps(rows.metric, sample))
 
 
 def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observations:

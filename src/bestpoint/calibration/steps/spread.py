@@ -23,7 +23,9 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
     usual, shared = replay.keep(*history.typical_sizes(errors))
     target = _log_size(abs(errors) / np.exp(usual.values))
 
-    found = [*map(_log_size, map(abs, centre.toward_actuals))]  # a forecast far from the actuals is less sure
+    found = [
+        *map(_log_size, map(abs, centre.toward_actuals[2:]))
+    ]  # a forecast far from the actuals is less sure
     if replay.clock or replay.rows.groups:
         found += [usual - shared, 1 - history.series.trust]
     for by in [*history.groups, *[history.shared] * bool(replay.clock)] if replay.rows.groups else []:
@@ -35,7 +37,7 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
         found.append(_centred(replay, history, _log_size(mean_of([*map(abs, centre.gaps)]) / np.exp(usual))))
     sources = [*map(Source, found), Source(const(1), strong=True)]
     if replay.clock:  # as the fix fades, the error grows back to that of the predictions as given
-        quick, slow, _ = history.fades
+        quick, slow = history.fades
         sources += [
             Source(x, strong=True) for x in (1 - quick, 1 - slow, (1 - quick) * (log(centre.unit) - usual))
         ]
@@ -44,7 +46,6 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
 
     # A row that was issued before anything was known tells nothing about the fix.
     regression = Regression(replay, target, np.where(replay.known_rows > 0, 1, FEW)[replay.fits], sources)
-    regression.fit(HALF_LIVES[-1:])
     coefficients = np.mean(regression.fit(HALF_LIVES[::2] if replay.clock else HALF_LIVES[-1:]), axis=0)
     return usual + clip(regression.term(coefficients), -REACH, REACH)
 
