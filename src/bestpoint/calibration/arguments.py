@@ -217,7 +217,8 @@ def _with_labels_together(
     rows: Observations, objective: Objective, given: Any, data: Any
 ) -> tuple[Observations, Objective]:
     """A label's number comes from its text, so that it has the same fold whatever other rows there are."""
-    count, columns = len(rows) + sum(rows.skipped.values()), table(given, "keep_together", data)
+    count = len(rows) + sum(rows.skipped.values())
+    columns = table(given, "keep_together", data)
     if any(len(column) != count for column in columns.values()):
         raise InputError(f"keep_together needs one label for each of the {count:,} rows.")
     grouping = Grouping.of({name: labels(x, name)[_kept(rows, count)] for name, x in columns.items()})

@@ -64,7 +64,8 @@ class Chain:
             }
             models = [where(is_known(p), p, average) for p in models]
         choice = self._best_single([*map(limits.within_bounds, models)])
-        self.best, self._given = int(choice[-1].argmax()), limits.within_bounds(replay.mixed(choice, models))
+        self.best = int(choice[-1].argmax())
+        self._given = limits.within_bounds(replay.mixed(choice, models))
         self.before = self._nearest(self._given)
 
         self.strength, self.lead, self.rewards_nothing = 1.0, 0.0, False
@@ -133,29 +134,25 @@ class Chain:
         if replay.objective.keeps_total(replay.rows.metric):
             mix = self._limits.within_range(Totals(replay, 0.0).hold_in_each_refit(mix))
         mix, fallback = replay.keep(mix, fallback)
-        self._point, self.challenger, otherwise = mix, self._best_multiple(mix), self._nearest(fallback)
+        self._point = mix
+        self.challenger = self._best_multiple(mix)
+        otherwise = self._nearest(fallback)
         self.after = self.challenger
         if replay.objective.method != "auto":
             return
         old, new = contest.losses([otherwise, self.challenger])
         falls = np.where(abs(old - new) > NEGLIGIBLE * abs(old), old - new, 0)
-        leads, is_futile = (
-            lead(replay, *contest.by_batch(np.array([falls, abs(falls)])).T),
-            self._rewards_nothing(fallback, new),
-        )
+        leads = lead(replay, *contest.by_batch(np.array([falls, abs(falls)])).T)
+        is_futile = self._rewards_nothing(fallback, new)
         # One model's predictions have a head start. Picking one of several is a bet, so then the mix has it.
         strengths = clip(3 * (leads / RELIABLE + (1 if self.averages else -1)), 0, 1)
         strengths *= ~is_futile & (replay.known_rows >= FEWEST_ROWS)
         strengths *= bool(replay.clock or strengths[-1])  # folds have no past in which more was served
-        self.strength, self.lead, self.rewards_nothing = (
-            float(strengths[-1]),
-            float(leads[-1]),
-            bool(is_futile[-1]),
-        )
-        share, is_changed = (
-            replay.parameter(strengths) * self._share_that_errs(),
-            replay.parameter(strengths) > 0,
-        )
+        self.strength = float(strengths[-1])
+        self.lead = float(leads[-1])
+        self.rewards_nothing = bool(is_futile[-1])
+        share = replay.parameter(strengths) * self._share_that_errs()
+        is_changed = replay.parameter(strengths) > 0
         self._point = where(
             is_changed, self._limits.within_range(fallback * (1 - share) + mix * share), fallback
         )

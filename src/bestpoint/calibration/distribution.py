@@ -156,6 +156,8 @@ def grid_shares(centres: Floats, knots: Floats, spreads: Floats, spread_knots: F
 
 def knot_shares(x: Floats, knots: Floats) -> Floats:
     places = np.interp(x, knots, np.arange(len(knots)))
-    below, at, shares = places.astype(np.intp), np.arange(len(x)), np.zeros((len(x), len(knots) + 1))
+    below = places.astype(np.intp)
+    at = np.arange(len(x))
+    shares = np.zeros((len(x), len(knots) + 1))
     shares[at, below], shares[at, below + 1] = 1 - (places - below), places - below
     return shares[:, :-1]

@@ -43,7 +43,8 @@ def measure(found: Calibration) -> Summary:
     )
     if not len(tested):
         return summary
-    judge, values = Judge(rows, objective, tested), {name: x[tested] for name, x in found.values.items()}
+    judge = Judge(rows, objective, tested)
+    values = {name: x[tested] for name, x in found.values.items()}
     before, after = values["before"], values["after"]
     first, second = judge.score(before), judge.score(after)
     if not np.isfinite([first, second]).all():
@@ -157,7 +158,8 @@ def _periods(found: Calibration) -> list[dict[str, Any]]:
 
 
 def _coverage(found: Calibration) -> dict[str, float]:
-    rows, widths = found.tested[sample_indices(len(found.tested), SAMPLE_ROWS)], np.array(INTERVALS)
+    rows = found.tested[sample_indices(len(found.tested), SAMPLE_ROWS)]
+    widths = np.array(INTERVALS)
     lows, highs = np.split(found.past.quantiles(np.append(1 - widths, 1 + widths) / 2, rows), 2, axis=1)
     y, w = found.rows.y[rows, None], found.rows.w[rows]
     return dict(

@@ -22,7 +22,10 @@ class Limits:
 
     def __init__(self, replay: Replay, prediction: Expr) -> None:
         self._replay, lowest = replay, replay.basis.lowest
-        self.inside, self.factor, self.offset, self._floor = prediction, const(1), const(0), const(-LARGEST)
+        self.inside = prediction
+        self.factor = const(1)
+        self.offset = const(0)
+        self._floor = const(-LARGEST)
         self.counted = np.ones(len(replay), dtype=bool)
         if lowest is None:
             return

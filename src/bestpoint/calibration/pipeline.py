@@ -128,10 +128,8 @@ def _plan_forward(rows: Observations, objective: Objective) -> Plan:
     if rows.issued:
         origins, stamps = number_times(rows.issued.values)
         issues = np.minimum(periods, times.searchsorted(stamps, side="right")[origins])
-    order, starts = (
-        sort_rows(rows, dense(periods * len(times) + issues)[0]),
-        np.append(0, np.bincount(periods).cumsum()),
-    )
+    order = sort_rows(rows, dense(periods * len(times) + issues)[0])
+    starts = np.append(0, np.bincount(periods).cumsum())
     bases = bases_over_time(rows, order, starts[1:])
     first = np.bincount(issues).cumsum().searchsorted((1 - TESTED_SHARE) * len(rows), side="right")
     first = min(first, issues.max() + 2 - FEWEST_TO_COMPARE)

@@ -206,7 +206,8 @@ class Replay:
         """The term that each refit's formula makes of the `inputs`, and `untrained` before the first."""
         used = frozenset().union(*map(variables, [*formulas, untrained]))
         inputs = {name: term for name, term in inputs.items() if name in used}
-        read_inputs, programs = reader_of([*inputs.values()]), [*map(Program, [*formulas, untrained])]
+        read_inputs = reader_of([*inputs.values()])
+        programs = [*map(Program, [*formulas, untrained])]
         values = np.empty(len(self))
 
         def run(number: int, rows: Rows, refit: Refit | None) -> Floats:

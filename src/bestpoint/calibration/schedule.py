@@ -76,8 +76,10 @@ def forward(clock: Clock, order: Ints, times: Floats, known: Ints, ahead: Floats
     if len(ahead):
         leads = ahead[(evenly(len(order), 3**0.5) * len(ahead)).astype(np.intp)]
         early = np.unique(times).searchsorted(times - clock.period * (leads - 0.5))
-        remembered, issues = np.append(remembered, np.minimum(early, periods)), np.append(issues, periods)
-        places, is_original = np.append(places, np.arange(len(order))), np.pad(is_original, (0, len(order)))
+        remembered = np.append(remembered, np.minimum(early, periods))
+        issues = np.append(issues, periods)
+        places = np.append(places, np.arange(len(order)))
+        is_original = np.pad(is_original, (0, len(order)))
 
     ends = clock.batch_ends(count - clock.overlap)
     usable, ticks = np.maximum(np.arange(count + 1) - clock.overlap, 0), np.arange(count)

@@ -69,7 +69,8 @@ def reader_of(exprs: Sequence[Expr]) -> Reader:
 
 def values_of(exprs: Sequence[Expr], rows: Ints | int, refit: Refit | None = None) -> Floats:
     """A line of values for each formula: on some `rows`, or on all of that many."""
-    values, read = np.empty((len(exprs), rows if isinstance(rows, int) else len(rows))), reader_of(exprs)
+    values = np.empty((len(exprs), rows if isinstance(rows, int) else len(rows)))
+    read = reader_of(exprs)
 
     def fill(places: slice) -> None:
         for line, found in zip(

@@ -142,10 +142,8 @@ def _unclaimed_blend(summary: Summary, metric: Metric) -> str:
     part = "" if summary.strength == 1 else f"{percent(summary.strength)} of "
     why = f"Picking one is a bet too, so {part}the calibrated blend is used."
     if summary.method == "none":
-        text, why = (
-            f"Against the best single prediction, {summary.baseline}",
-            "The predictions are only blended.",
-        )
+        text = f"Against the best single prediction, {summary.baseline}"
+        why = "The predictions are only blended."
     if summary.before is None or summary.after is None:
         return f"{why} There are too few rows to test that.\n{next(_blend(summary))}"
     scores = f"{metric.label} {metric.format(summary.before)} -> {metric.format(summary.after)}"

@@ -66,7 +66,8 @@ def _believed(replay: Replay, history: History, given: list[Expr]) -> tuple[Expr
     there are just two, the series' recent actuals cast the third vote.
     """
     scale, learned = replay.scale, replay.learned
-    actuals, are_few = scale.to_linear(replay.rows.y), total([where(is_known(p), 1, 0) for p in given]) < 3
+    actuals = scale.to_linear(replay.rows.y)
+    are_few = total([where(is_known(p), 1, 0) for p in given]) < 3
     recent, usual = (by.mean(actuals, history.recent) for by in (history.series, history.shared))
     vote = scale.from_linear(where(history.series.trust > 0, recent, usual))
     (median,) = replay.keep(

@@ -28,19 +28,18 @@ class Centre:
     def __init__(
         self, replay: Replay, history: History, base: Expr, models: list[Expr], counted: Mask
     ) -> None:
-        self._replay, self._history, self._base, self._models, scale = (
-            replay,
-            history,
-            base,
-            models,
-            replay.scale,
-        )
+        self._replay = replay
+        self._history = history
+        self._base = base
+        self._models = models
+        scale = replay.scale
         lowest = replay.basis.lowest
         others = [
             scale.to_linear(p if lowest is None else np.maximum(p, lowest)) for p in models if models[1:]
         ]
         linear = scale.to_linear(base)
-        self.linear, self.gaps = replay.keep(linear)[0], replay.keep(*(p - linear for p in others))
+        self.linear = replay.keep(linear)[0]
+        self.gaps = replay.keep(*(p - linear for p in others))
         self.errors = (scale.to_linear(replay.rows.y) - self.linear.values) * counted
         if scale.multiplies:
             self.errors.clip(np.log(LEAST_FACTOR), -np.log(LEAST_FACTOR), out=self.errors)

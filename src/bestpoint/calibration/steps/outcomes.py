@@ -54,11 +54,13 @@ class Outcomes:
         centres, spreads, factors = values_of(self.position[:3], sample, None if is_series else refit)
         recency = replay.recency(sample) ** (2 if is_series else 1)  # their fix improves as they grow longer
         y, weights = replay.rows.y[sample], replay.rows.w[sample] * recency
-        is_whole, raw = bool((y == np.floor(y)).all() and len(y) > 1), scale.to_linear(y) - centres
+        is_whole = bool((y == np.floor(y)).all() and len(y) > 1)
+        raw = scale.to_linear(y) - centres
         order = (raw / np.exp(spreads)).argsort()
         order = order[factors[order] > 0] if factors.any() else order
         y, weights, raw, centres, spreads = (x[order] for x in (y, weights, raw, centres, spreads))
-        errors, outcomes = raw / np.exp(spreads), effective_outcomes(weights, replay.repeats(sample)[order])
+        errors = raw / np.exp(spreads)
+        outcomes = effective_outcomes(weights, replay.repeats(sample)[order])
 
         count = int(max(np.sqrt(outcomes) * KNOTS_PER_ROOT, 1))
         # Knots lie closer together where errors are large, since those rows own a quantile's loss.

@@ -29,29 +29,25 @@ def fit_own(replay: Replay, series: Memory, regression: Regression, residuals: F
     if not len(long) or series.count == 1:
         return None
     fits = np.array(replay.checkpoints(REFIT_GROWTH**0.5))
-    ends, order = replay.learned.searchsorted(replay.ends[np.append(0, fits)]), keys.argsort(kind="stable")
-    starts, weights = (
-        keys[order].searchsorted(np.arange(series.count + 1)),
-        1 / np.maximum(abs(residuals), 1) * replay.for_originals[replay.learned],
-    )
+    ends = replay.learned.searchsorted(replay.ends[np.append(0, fits)])
+    order = keys.argsort(kind="stable")
+    starts = keys[order].searchsorted(np.arange(series.count + 1))
+    weights = 1 / np.maximum(abs(residuals), 1) * replay.for_originals[replay.learned]
     # For each long series, and last for any other: coefficients before the first checkpoint and after each.
     table = np.zeros((len(long) + 1, len(ends), len(regression.sources)))
     for slot, key in enumerate(long):
         rows = order[starts[key] : starts[key + 1]]
-        known, lines = rows.searchsorted(ends), np.vstack([regression.lines[:-1, rows], residuals[rows]])
+        known = rows.searchsorted(ends)
+        lines = np.vstack([regression.lines[:-1, rows], residuals[rows]])
         sums = replay.accumulate(products(lines, weights[rows], known), HALF_LIVES[0])
         is_long = (known >= LONG_SERIES) & (known < ends)  # a series that is alone has the shared ones
         table[slot, is_long] = solve_ridge(sums[is_long], np.full(table.shape[2], 4 * PRIOR_ROWS))
 
-    slots, steps = (
-        np.full(series.count + 1, len(long)),
-        fits.searchsorted(np.arange(replay.last + 1), "right"),
-    )
+    slots = np.full(series.count + 1, len(long))
+    steps = fits.searchsorted(np.arange(replay.last + 1), "right")
     slots[long] = np.arange(len(long))
-    index, slot_formula = (
-        slots[series.keys] * len(ends) + steps[replay.fits],
-        Element(slots).of(series.position),
-    )
+    index = slots[series.keys] * len(ends) + steps[replay.fits]
+    slot_formula = Element(slots).of(series.position)
     columns = zip(
         table.transpose(2, 0, 1), (line for lines in regression.values for line in lines), strict=True
     )

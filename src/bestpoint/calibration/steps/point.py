@@ -70,10 +70,8 @@ def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None
         first = _lognormal_steps(scale, local, x) if is_lognormal else Interp(x[:1], np.zeros(1))
         steps = refine_steps(first, scale, local, x, INDEX_KNOTS, outcomes)
         steps = Interp(steps.xs, steps.ys - local.mean(steps(x)))  # the curve sets the level
-        by_index, local = (
-            scale.stepped(P, steps.of(INDEX)),
-            with_values(local, scale.stepped(local.p, steps(x))),
-        )
+        by_index = scale.stepped(P, steps.of(INDEX))
+        local = with_values(local, scale.stepped(local.p, steps(x)))
     curve = monotone_steps(scale, local, [CURVE_KNOTS], outcomes)
     if local.weights is not rows.weights:
         rows = with_values(
@@ -136,6 +134,7 @@ def cost_level(replay: Replay, centre: Expr) -> Expr | None:
         return None
 
     near = maximum(centre, scale.unit / 10) if scale.multiplies else centre
-    far, loss = scale.stepped(near, TYPICAL_STEP), substitute(metric.loss.formula, **replay.columns)
+    far = scale.stepped(near, TYPICAL_STEP)
+    loss = substitute(metric.loss.formula, **replay.columns)
     short, over = substitute(loss, y=far, c=near), substitute(loss, y=near, c=far)
     return clip(where(short + over > 0, short / (short + over), 0.5), LEAST_FACTOR, 1 - LEAST_FACTOR)

@@ -86,10 +86,8 @@ class Regression:
         moments = replay.sum_batches(np.array([self.weights, self.weights**2]), learned)
         _, expected, strong = map(np.array, zip(*((0, *source[1:]) for source in self.sources), strict=True))
         for half_life in half_lives:
-            known, (mass, squares) = (
-                replay.accumulate(sums, half_life),
-                replay.accumulate(moments, half_life).T,
-            )
+            known = replay.accumulate(sums, half_life)
+            (mass, squares) = replay.accumulate(moments, half_life).T
             # Rows of one batch err together, so half as many rows again stand for the noise between batches.
             noise = replay.accumulate(pulls**2, half_life) / (np.einsum("fii->fi", known)[:, :-1] + TINY)
             rows = np.where(mass > 0, squares / (mass + TINY), 1).clip(min=1e-9)[:, None]
@@ -128,7 +126,8 @@ class Regression:
 
 def _by_fit(coefficients: Floats, lines: Floats, fits: Ints) -> Floats:
     """The sum of the lines, each row with the coefficients of its fit. Neighbours mostly share one."""
-    ends, sums = [0, *(np.flatnonzero(np.diff(fits)) + 1).tolist(), len(fits)], np.empty(len(fits))
+    ends = [0, *(np.flatnonzero(np.diff(fits)) + 1).tolist(), len(fits)]
+    sums = np.empty(len(fits))
     for start, stop in pairwise(ends):
         np.matmul(coefficients[fits[start]], lines[:, start:stop], out=sums[start:stop])
     return sums
