@@ -35,6 +35,14 @@ IN_TIME_ORDER = {
     "rossmann",
     "walmart",
 }
+HELD_BACK = {"appliances_energy", "bike_sharing", "king_county", "mtpl_severity", "rossmann", "used_cars"}
+PARTS = ("all 17", "11 in view", "6 held back")
+
+
+def in_parts(found, column):
+    """The geometric mean over all sets, those that the method was designed on, and the others."""
+    is_held_back = pl.col("set").is_in(HELD_BACK)
+    return [f"{geometric_mean(found.filter(x)[column]):.3f}" for x in (True, ~is_held_back, is_held_back)]
 
 
 def feature_names(frame):
@@ -94,16 +102,14 @@ def positive_sets(folder):
 def tabular(folder, methods):
     paths = positive_sets(folder)
     os.environ["OMP_NUM_THREADS"] = "1"  # the sets run side by side
-    header("method", "gain", "against retraining", "harm", "worst")
+    header("method", "gain", "against retraining", *PARTS[1:], "harm", "worst")
     results = {}
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for method in methods:
             found = results[method] = pl.concat(pool.map(cases, paths, [method] * len(paths)))
             harm = found.filter(pl.col("column").is_in(LIGHTGBM))["gain"]
-            means = map(geometric_mean, (found["gain"], found.filter(column="pred_log")["retraining"]))
-            row(
-                method, *(f"{mean:.3f}" for mean in means), f"{(harm > 1.02).mean():.1%}", f"{harm.max():.3f}"
-            )
+            means = [in_parts(found, "gain")[0], *in_parts(found.filter(column="pred_log"), "retraining")]
+            row(method, *means, f"{(harm > 1.02).mean():.1%}", f"{harm.max():.3f}")
     autos = {method: found.filter(column="pred_log") for method, found in results.items() if "auto" in method}
     for key in ("metric", "set") if autos else ():
         header(f"against retraining, by {key}", *autos)
@@ -132,8 +138,9 @@ def blend_case(path):
 
 
 def blends(folder):
-    header("four predictions with features", "against retraining")
-    row("auto+X", f"{geometric_mean([blend_case(path) for path in positive_sets(folder)]):.3f}")
+    found = [{"set": path.stem, "ratio": geometric_mean(blend_case(path))} for path in positive_sets(folder)]
+    header("four predictions with features, against retraining", *PARTS)
+    row("auto+X", *in_parts(pl.DataFrame(found), "ratio"))
 
 
 def quantiles(folder):
@@ -151,13 +158,12 @@ def quantiles(folder):
         )
         rival |= {"bestpoint_loss": loss, "bestpoint_coverage": np.mean((q[:, 0] <= y) & (y <= q[:, 2]))}
         for name, figures in found.items():
-            figures.append(
-                (rival[f"{name}_loss"] / rival["retrained_loss"], abs(rival[f"{name}_coverage"] - 0.8))
-            )
-    header("quantiles", "pinball loss against retraining", "80% coverage is off by")
+            ratio, miss = rival[f"{name}_loss"] / rival["retrained_loss"], rival[f"{name}_coverage"] - 0.8
+            figures.append({"set": path.stem, "ratio": ratio, "miss": abs(miss)})
+    header("quantiles", "pinball loss against retraining", *PARTS[1:], "80% coverage is off by")
     for name, figures in found.items():
-        losses, misses = np.transpose(figures)
-        row(name, f"{geometric_mean(losses):.3f}", f"{100 * misses.mean():.1f} points")
+        table = pl.DataFrame(figures)
+        row(name, *in_parts(table, "ratio"), f"{100 * table['miss'].mean():.1f} points")
 
 
 def packs():
