@@ -42,9 +42,9 @@ class Contest:
         """Below 1 for a row whose loss is far beyond its size, and would hide the others' gain."""
         replay, w = self._replay, self._replay.rows.w[self.rows] * self._shares
         losses = np.nan_to_num(abs(self._losses(p)) / w / np.maximum(abs(p) / replay.scale.unit, 1) ** degree)
-        sums = self.by_batch(np.array([w * losses**0.25, w, w > 0]))
+        sums = self.by_batch(np.array([w * np.sqrt(losses), w, w > 0]))
         roots, weights, counts = (sums.cumsum(axis=0) if replay.clock else sums.sum(axis=0) + 0 * sums).T
-        limits = (roots / weights) ** 4 * np.maximum(1 / FEW, 0.75 * np.sqrt(counts))
+        limits = (roots / weights) ** 2 * np.maximum(1 / FEW, 0.75 * np.sqrt(counts))
         limit = np.append(limits, 0)[replay.ends[1:].searchsorted(self.rows, side="right")]
         return np.where(losses > limit, limit / losses, 1)
 

@@ -52,8 +52,7 @@ class Outcomes:
         # Hindsight would hide the shocks that series share.
         is_series = bool(replay.clock and replay.clock.is_series)
         centres, spreads, factors = values_of(self.position[:3], sample, None if is_series else refit)
-        recency = replay.recency(sample) ** (2 if is_series else 1)  # their fix improves as they grow longer
-        y, weights = replay.rows.y[sample], replay.rows.w[sample] * recency
+        y, weights = replay.rows.y[sample], replay.rows.w[sample] * replay.recency(sample)
         is_whole = bool((y == np.floor(y)).all() and len(y) > 1)
         raw = scale.to_linear(y) - centres
         order = (raw / np.exp(spreads)).argsort()
@@ -63,8 +62,9 @@ class Outcomes:
         outcomes = effective_outcomes(weights, replay.repeats(sample)[order])
 
         count = int(max(np.sqrt(outcomes) * KNOTS_PER_ROOT, 1))
-        # Knots lie closer together where errors are large, since those rows own a quantile's loss.
-        sizes = np.exp(centres + spreads - np.max(centres + spreads)) if scale.multiplies else None
+        # A table's knots lie closer together where errors are large, since those rows own a quantile's loss.
+        sizes = np.exp(centres + spreads - np.max(centres + spreads))
+        sizes = sizes if scale.multiplies and not is_series else None
         spread_knots = _place_knots(spreads, min(count // 4, 4), sizes)
         knots = _place_knots(centres, int(count / np.sqrt(len(spread_knots))), sizes)
         shares = grid_shares(centres, knots, spreads, spread_knots).T * weights
