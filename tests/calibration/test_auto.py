@@ -336,3 +336,11 @@ def test_the_share_of_groups_that_got_worse_is_that_of_the_held_out_values():
     calibrator = bp.calibrate(y, p, "mae", groups=ids)
     before, after = (np.bincount(ids, abs(y - c)) for c in (p, calibrator.held_out))
     assert 0 < calibrator.summary.groups_worse == np.mean(after > before) < 0.5
+
+
+def test_a_gain_that_lies_in_a_long_tail_of_percentage_errors_is_taken():
+    rng = np.random.default_rng(0)
+    p = rng.lognormal(8, 0.5, 40_000)
+    y = p * np.exp(rng.normal(size=len(p)) * rng.lognormal(-2.5, 1, len(p)).clip(max=1))
+    fixed = bp.calibrate(y[:30_000], p[:30_000], "rmspe").predict(p[30_000:])
+    assert bp.score(y[30_000:], fixed, "rmspe") < 0.97 * bp.score(y[30_000:], p[30_000:], "rmspe")

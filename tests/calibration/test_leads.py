@@ -142,3 +142,37 @@ def test_a_series_that_was_always_right_stays_as_it_is(frame):
     new = fit(past).transform(between(frame, 24, 26))
     assert new.filter(item=7)["calibrated"].to_list() == new.filter(item=7)["p"].to_list()
     assert new["calibrated"].sum() < 0.9 * new["p"].sum()
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+@pytest.mark.parametrize("last_zero", [30, 34])
+def test_a_series_that_sold_nothing_for_a_while_is_back_at_its_level(metric, last_zero):
+    frame = wandering(40)
+    is_out = (pl.col("item") < 4) & pl.col("period").is_between(last_zero - 4, last_zero)
+    past = between(frame, 0, 35).with_columns(y=pl.when(is_out).then(0).otherwise("y"))
+    new = between(frame, 36, 36).filter(pl.col("item") < 4)
+    found = bp.calibrate("y", "p", metric, **SERIES, data=past).predict("p", data=new)
+    median = new["best"].to_numpy() * np.exp(SIGMA**2 * (1 - MEMORY**2))
+    assert abs(np.log(found / median)).mean() < 0.25
+
+
+@pytest.mark.filterwarnings("ignore::bestpoint.BestpointWarning")
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_the_interval_of_a_new_series_allows_for_its_own_bias(is_timed):
+    rng = np.random.default_rng(0)
+    item, period = np.indices((200, 20)).reshape(2, -1)
+    p = rng.lognormal(4, 1, len(item))
+    y = p * rng.lognormal(0, 0.4, 200)[item] * rng.lognormal(0, 0.15, len(p))
+    calibrator = bp.calibrate(y, p, "mae", groups=item, time=period if is_timed else None)
+    low, high = calibrator.quantiles(p, [0.05, 0.95], groups=item + 200).T
+    fresh = p * rng.lognormal(0, np.hypot(0.4, 0.15), len(p))
+    assert np.mean((low < fresh) & (fresh < high)) == pytest.approx(0.9, abs=0.07)
+
+
+def test_a_very_noisy_series_goes_as_far_down_as_mape_rewards():
+    rng = np.random.default_rng(0)
+    item, period = np.indices((400, 24)).reshape(2, -1)
+    sigma = np.where(item < 4, 1, rng.uniform(0.1, 0.4, 400)[item])
+    past = {"item": item, "period": period, "y": rng.lognormal(4, sigma), "p": np.full(len(item), np.exp(4))}
+    found = fit(past).predict([np.exp(4)] * 4, groups=range(4))
+    assert np.log(found).mean() < 4 - 0.45  # the best is 4 - 1, and that of the next noisiest 4 - 0.16

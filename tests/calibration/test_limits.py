@@ -150,3 +150,21 @@ def test_an_interval_from_few_rows_holds_its_level(count):
         low, high = bp.calibrate(*lognormal(count, seed=seed), "mae").quantiles(fresh_p, [0.05, 0.95]).T
         held.append(np.mean((low <= fresh) & (fresh <= high)))
     assert np.mean(held) == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("factor", [0.1, 10])
+def test_one_of_three_noisy_models_that_is_off_by_a_digit_is_outvoted(factor):
+    rng = np.random.default_rng(0)
+    truth = rng.lognormal(4, 0.7, 3000)
+    models = truth[:, None] * rng.lognormal(0, 0.15, (3000, 3))
+    calibrator = bp.calibrate(truth * rng.lognormal(0, 0.25, 3000), models, "mae")
+    assert calibrator.predict(np.array([[60 * factor, 60, 60]])) == pytest.approx([60], rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_high_quantile_of_rare_claims_rises_with_the_prediction(seed):
+    rng = np.random.default_rng(seed)
+    chance = np.exp(rng.normal(-3, 0.6, 3000))
+    y = (rng.random(3000) < chance) * rng.lognormal(7, 1, 3000)
+    highs = bp.calibrate(y, 2700 * chance, "mae").quantiles(np.linspace(30, 600, 200), [0.99])[:, 0]
+    assert (np.diff(highs) > -1e-6 * highs[1:]).all()

@@ -50,12 +50,19 @@ def test_a_version_1_file_keeps_opening():
     assert (calibrator.metric, calibrator.summary.gain) == (bp.metric("pinball(0.9)"), 0.5)
 
 
-def test_a_version_2_file_keeps_predicting_as_it_did_when_saved():
+@pytest.mark.parametrize(
+    ("version", "points", "highs"),
+    [
+        (2, [27.918663, 47.709992], [39.306107, 55.177908]),
+        (3, [29.728881, 47.691897], [32.379455, 53.001727]),
+    ],
+)
+def test_a_file_of_series_keeps_predicting_as_it_did_when_saved(version, points, highs):
     """It was fitted to items 0, 1 and 2, whose actuals were about 1.5, 2 and 2.5 times the predictions."""
-    calibrator = bp.load(VERSION_1.with_name("version_2.json"))
+    calibrator = bp.load(VERSION_1.with_name(f"version_{version}.json"))
     new = {"a": [20, 20], "b": [21, None], "item": [0, 2], "t": [12, 13]}
-    assert calibrator.predict(["a", "b"], data=new) == pytest.approx([27.918663, 47.709992])
-    assert calibrator.quantiles(["a", "b"], [0.9], data=new)[:, 0] == pytest.approx([39.306107, 55.177908])
+    assert calibrator.predict(["a", "b"], data=new) == pytest.approx(points)
+    assert calibrator.quantiles(["a", "b"], [0.9], data=new)[:, 0] == pytest.approx(highs)
 
 
 def test_a_version_1_file_must_be_refitted_for_quantiles_and_can_be_saved_again(tmp_path):

@@ -125,7 +125,7 @@ class Chain:
     def _locate(self, centre: Expr, spread: Expr | None) -> None:
         limits, linear = self._limits, self._replay.scale.to_linear(centre)
         position = Position(linear, const(0) if spread is None else spread, limits.factor, limits.offset)
-        self.outcomes = Outcomes(self._replay, position, limits.ranges)
+        self.outcomes = Outcomes(self._replay, position, limits)
 
     def _mix(self, candidates: list[Expr], fallback: Expr) -> None:
         """Weigh the candidates against each other, and their mix against the predictions as given."""

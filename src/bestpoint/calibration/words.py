@@ -90,8 +90,12 @@ def _ahead(summary: Summary, metric: Metric) -> str:
 def _best_average(summary: Summary, metric: Metric) -> str:
     if not summary.rivals:
         return ""
+    is_timed = bool(summary.periods)
+    best = (
+        f"the best prediction at each time, which now is {summary.baseline}" if is_timed else summary.baseline
+    )
     name = min(("average", "median"), key=summary.rivals.__getitem__)
-    first = f"The first score is that of {summary.baseline}. " if summary.changed else ""
+    first = f"The first score is that of {best}.\n" if summary.changed or is_timed else ""
     return f"\n{first}The plain {name} of the predictions scores {metric.format(summary.rivals[name])}."
 
 

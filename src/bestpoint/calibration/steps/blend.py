@@ -10,7 +10,7 @@ from bestpoint.calibration.basis import FEWEST_ROWS
 from bestpoint.calibration.replay import Replay
 from bestpoint.calibration.scale import FEW, LARGEST, LEAST_FACTOR, NEGLIGIBLE, TINY, clip, is_known, total
 from bestpoint.calibration.steps.history import History
-from bestpoint.calibration.steps.regression import HALF_LIVES, PRIOR_ROWS, REACH, products
+from bestpoint.calibration.steps.regression import HALF_LIVES, PRIOR_ROWS, products
 from bestpoint.calibration.terms import values_of
 from bestpoint.formula import Expr, const, minimum, where
 from bestpoint.formula.tables import Median
@@ -82,10 +82,11 @@ def _believed(replay: Replay, history: History, given: list[Expr]) -> tuple[Expr
     gap_values, excess_values = np.split(values_of([*gaps, *excesses], learned), 2)
     when_right = np.where(abs(errors - gap_values) < abs(errors), excess_values, 0)
     farthest = np.maximum.reduceat(when_right, learned.searchsorted(replay.ends[:-1]), axis=1).T
-    reaches = REACH * (replay.accumulate(farthest, ufunc=np.maximum) / 2 + 2 * replay.basis.typical)
+    margin = 1 if given[2:] else 1.5  # the actuals' vote is less sure than a third model's
+    reaches = margin * replay.accumulate(farthest, ufunc=np.maximum) + replay.basis.typical
     reaches[replay.known_rows < FEWEST_ROWS] = LARGEST / 4
     shares = [
-        clip(2 - x / replay.parameter(reach), 0, 1)
+        clip(3 - 2 * x / replay.parameter(reach), 0, 1)
         for x, reach in zip(excesses, reaches.T.copy(), strict=True)
     ]
     return median, replay.keep(*shares, where(are_few, 0, 1))

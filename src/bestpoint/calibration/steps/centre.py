@@ -43,6 +43,8 @@ class Centre:
         self.errors = (scale.to_linear(replay.rows.y) - self.linear.values) * counted
         if scale.multiplies:
             self.errors.clip(np.log(LEAST_FACTOR), -np.log(LEAST_FACTOR), out=self.errors)
+        if scale.multiplies and not scale.lift:  # a zero has no logarithm, so it counts as one large error
+            self.errors[(replay.rows.y <= 0) & counted] = -REACH * replay.basis.typical
         own, shared = replay.keep(*map(exp, history.typical_sizes(self.errors)))
         # Without time, a series' own errors are large because of the very bias that its mean will remove.
         self.unit, self._limit = own if replay.clock else shared, REACH * own.values

@@ -60,9 +60,12 @@ def monotone_steps(
     steps = local_steps(scale, rows, x, passes[0], outcomes)
     for knots in passes[1:]:
         steps = refine_steps(steps, scale, rows, x, knots, outcomes)
-    values = steps.xs + steps.ys
-    rising = np.maximum.accumulate(values) / 2 + np.minimum.accumulate(values[::-1])[::-1] / 2
-    return Interp(steps.xs, rising - steps.xs)
+    return Interp(steps.xs, rising(steps.xs + steps.ys) - steps.xs)
+
+
+def rising(values: Floats) -> Floats:
+    """Along the first axis, halfway between the highest value so far and the lowest to come."""
+    return np.maximum.accumulate(values) / 2 + np.minimum.accumulate(values[::-1])[::-1] / 2
 
 
 def with_values(rows: Observations, values: Floats) -> Observations:

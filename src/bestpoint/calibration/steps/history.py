@@ -99,12 +99,17 @@ class History:
         known_lead = where(self.lead < FAR, self.lead, 1)
         return self._replay.keep(maximum(where(is_known(periods), periods, known_lead), 1))[0]
 
+    def shared_size(self, errors: Floats) -> Expr:
+        """The mean size of the errors of all rows."""
+        typical = self._replay.basis.typical
+        return self.shared.mean(abs(errors) - typical, self.lasting, 1) + typical
+
     def typical_sizes(self, errors: Floats) -> tuple[Expr, Expr]:
         """The logarithm of the typical error of the row's series, lately and at its hour; and of all rows."""
         replay, sizes, typical = self._replay, abs(errors), self._replay.basis.typical
         if not (replay.clock or replay.rows.groups):
             return const(np.log(typical)), const(np.log(typical))
-        shared = self.shared.mean(sizes - typical, self.lasting, 1) + typical
+        shared = self.shared_size(errors)
         spans = [(self.series, self.lasting), *[(self.series, self.recent)] * self.is_series]
         spans += [(self.seasons[0], LASTING / 2)] if self.pace > 1 and self.seasons else []
         ratios = [by.trust * log(by.mean(sizes, span) / shared + FEW / 2) for by, span in spans]

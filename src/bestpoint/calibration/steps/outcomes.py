@@ -12,9 +12,10 @@ from bestpoint.calibration.distribution import (
     grid_shares,
     knot_shares,
 )
+from bestpoint.calibration.limits import Limits
 from bestpoint.calibration.replay import Replay
 from bestpoint.calibration.scale import FEW, LARGEST, TINY
-from bestpoint.calibration.steps.curves import effective_outcomes
+from bestpoint.calibration.steps.curves import effective_outcomes, rising
 from bestpoint.calibration.terms import Refit, formulas_of, values_of
 from bestpoint.formula import Expr, variable
 from bestpoint.inputs import Floats
@@ -24,10 +25,11 @@ KNOTS_PER_ROOT = 1 / 6  # of the number of outcomes
 
 
 class Outcomes:
-    """The errors of each refit of a replay, around a `position` and within that refit's range."""
+    """The errors of each refit of a replay, around a `position` and within that refit's `limits`."""
 
-    def __init__(self, replay: Replay, position: Position, ranges: list[tuple[float, float]]) -> None:
-        self._replay, self.position, self._ranges = replay, position, ranges
+    def __init__(self, replay: Replay, position: Position, limits: Limits) -> None:
+        self._replay, self.position, self._limits = replay, position, limits
+        self._ranges = limits.ranges
 
     @cached_property
     def errors(self) -> list[Errors]:
@@ -73,16 +75,18 @@ class Outcomes:
             pooled = [_quantiles(errors, line) for line in knot_shares(spreads, spread_knots).T * weights]
             beyond = np.outer(shares.sum(axis=1) * outcomes / weights.sum(), np.minimum(LEVELS, 1 - LEVELS))
             table = np.sort((beyond * table + np.tile(pooled, (len(knots), 1))) / (beyond + 1))
+        if len(spread_knots) == 1:  # then no quantile has a reason to fall as the centre rises
+            offsets = knots[:, None] / np.exp(spread_knots)
+            table = np.sort(rising(table + offsets) - offsets)
 
         zero_knots = _place_knots(centres, count if scale.multiplies and y.min() <= 0 else 1)
         shares = knot_shares(centres, zero_knots).T * weights
         zeros = shares @ (y <= 0) / np.maximum(shares.sum(axis=1), TINY) * scale.multiplies
-        # A wide spread times a long tail would give factors far beyond any that were seen.
-        reach = (
-            _quantiles(np.sort(raw), np.ones(len(y)))[[0, -1]]
-            if scale.multiplies
-            else np.array([-LARGEST, LARGEST])
-        )
+        reach = np.array([-LARGEST, LARGEST])
+        if scale.multiplies:  # a wide spread times a long tail would give factors far beyond any seen
+            (given,) = values_of([scale.to_linear(self._limits.inside)], sample[order])
+            seen = np.sort(np.append(raw, scale.to_linear(y) - given))
+            reach = _quantiles(seen, np.ones(len(seen)))[[0, -1]]
         lowest, highest = self._ranges[refit.number]
         return Errors(
             scale, knots, LEVELS, table, zeros, lowest, is_whole, zero_knots, highest, spread_knots, reach

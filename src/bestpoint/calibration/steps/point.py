@@ -83,14 +83,17 @@ def _fit_point(scale: Scale, rows: Observations, repeats: Ints, x: Floats | None
 
 
 def _lognormal_steps(scale: Scale, rows: Observations, spreads: Floats) -> Interp:
-    """The best step at each spread if errors were lognormal. It carries on where the rows are too few."""
+    """The best step at each spread if errors were lognormal. It carries on where the rows are too few.
+
+    It never raises a prediction, since the widest spreads come from actuals that fell, as in a stock-out.
+    """
     errors = (scale.to_linear(rows.y) - scale.to_linear(rows.p)) / np.exp(spreads)
     sigma_at_zero = np.median(abs(errors)) / np.median(abs(NORMAL)) + NEGLIGIBLE
     p = np.full(len(SIGMAS) * len(NORMAL), np.median(rows.p))
     y = scale.shifted(p, np.outer(SIGMAS, NORMAL).ravel())
     parameters = {name: np.full(len(p), np.median(column)) for name, column in rows.parameters.items()}
     sample = Sample.grouped(np.arange(len(SIGMAS)).repeat(len(NORMAL)), y, np.ones(len(p)), p, parameters)
-    return Interp(np.log(SIGMAS / sigma_at_zero), scale.best_steps(rows.metric, sample))
+    return Interp(np.log(SIGMAS / sigma_at_zero), scale.best_steps(rows.metric, sample).clip(max=0))
 
 
 def cap_influence(rows: Observations, repeats: Ints, among: float) -> Observations:

@@ -10,7 +10,7 @@ from bestpoint.calibration.steps.boosting import SPREAD_TREES
 from bestpoint.calibration.steps.centre import Centre
 from bestpoint.calibration.steps.history import RECENT, History
 from bestpoint.calibration.steps.regression import HALF_LIVES, REACH, Regression, Source
-from bestpoint.formula import Expr, const, log
+from bestpoint.formula import Expr, const, log, where
 
 LEAST_SIZE = 0.25  # in typical errors, so that an error near zero has an ordinary logarithm
 
@@ -47,7 +47,12 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
     # A row that was issued before anything was known tells nothing about the fix.
     regression = Regression(replay, target, np.where(replay.known_rows > 0, 1, FEW)[replay.fits], sources)
     coefficients = np.mean(regression.fit(HALF_LIVES[::2] if replay.clock else HALF_LIVES[-1:]), axis=0)
-    return usual + clip(regression.term(coefficients), -REACH, REACH)
+    spread = usual + clip(regression.term(coefficients), -REACH, REACH)
+    if not replay.rows.groups:
+        return spread
+    # A new series gets only the shared fix, and so its error still holds its own bias.
+    (bias,) = replay.values(history.shared.mean(centre.errors, history.lasting))
+    return where(history.series.trust > 0, spread, log(history.shared_size(centre.errors - bias)))
 
 
 def _log_size(size: Any) -> Any:
