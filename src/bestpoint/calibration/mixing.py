@@ -49,7 +49,8 @@ def standings(
     if replay.clock and not is_cautious:  # neighbours that err together tell less
         earlier = np.vstack([0 * lines[0], lines[:-1]])
         lagged = replay.accumulate(lines[:, :, None] * earlier[:, None, :], HALF_LIVES[-1] / 2)
-        scatter += 2 * np.einsum("fci,fci->fc", surprises @ lagged, surprises).clip(min=0)
+        lags = 1 if replay.clock.is_series else 3  # a table's batches are short, so more of them are alike
+        scatter += 2 * lags * np.einsum("fci,fci->fc", surprises @ lagged, surprises).clip(min=0)
 
     batches = (totals[:, -1] ** 2 / products[:, -1, -1])[:, None]
     wide = widening(np.maximum(batches / overlap[:, None] ** (1 if is_cautious else 0.5) - 1, 0.5)) ** 2
