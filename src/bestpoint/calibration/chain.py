@@ -77,8 +77,9 @@ class Chain:
             self.after = self.challenger = self._best_multiple(self._held(self._point, None))
             return
         candidates, mean = self._run_steps(blended.models)
-        candidates += map(limits.within_range, blended.averages)
         fallback = limits.within_bounds(replay.mixed(choice, blended.models))
+        if blended.averages:
+            candidates += map(limits.within_range, [*blended.averages, fallback])
         self._mix([self._held(x, mean) for x in candidates], self._held(fallback, mean))
 
     def _best_single(self, models: list[Expr]) -> Floats:
