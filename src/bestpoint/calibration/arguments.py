@@ -36,6 +36,7 @@ from bestpoint.metrics import Metric, specs
 from bestpoint.metrics.levels import Level, find_sums
 from bestpoint.observations import Observations, Request, read_observations
 from bestpoint.observations.reading import UNNAMED, refuse_future_zeros
+from bestpoint.questions import setting
 from bestpoint.scoring import score
 
 METHODS = get_args(Method)
@@ -63,7 +64,10 @@ def read_arguments(
     method, max_bias, per, levels, multiple_of, *_ = options
     check_options(method, request.X is not None, max_bias)
     if levels and method in MAPS:
-        raise InputError(f'method="{method}" fits single rows. With judged_at, use method="auto".')
+        raise InputError(
+            f"{setting('method', method)} fits single rows. "
+            f"With {setting('judged_at')}, use {setting('method', 'auto')}."
+        )
     # Rows that the metric cannot score may still add up to sums that it can.
     for_rows = specs.metric("mae") if levels and not metric.actuals.holds_zero else metric
     frame, skipped = as_lazy(request.data), None
@@ -113,14 +117,19 @@ def check_options(method: str, has_features: bool, max_bias: float | None) -> No
         raise InputError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
     if method != "auto" and has_features != (method == "features"):
         raise InputError(
-            f'method="{method}" does not use X=. Leave it out, or use method="auto".'
+            f"{setting('method', method)} does not use {setting('X')}. "
+            f"Leave it out, or use {setting('method', 'auto')}."
             if has_features
-            else 'method="features" needs X=.'
+            else f"{setting('method', method)} needs {setting('X')}."
         )
     if max_bias is not None and not (isinstance(max_bias, Real) and 0 <= max_bias < 1):
-        raise InputError(f"max_bias is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}.")
+        raise InputError(
+            f"{setting('max_bias')} is a share from 0 to below 1, such as 0.03 for 3%, not {max_bias!r}."
+        )
     if max_bias is not None and method == "none":
-        raise InputError('method="none" changes nothing, so it cannot keep max_bias.')
+        raise InputError(
+            f"{setting('method', 'none')} changes nothing, so it cannot keep {setting('max_bias')}."
+        )
 
 
 def accepting_zeros(metric: Metric) -> Metric:
@@ -202,11 +211,12 @@ def _read_bounds(given: Any, rows: Observations) -> tuple[float, float]:
     )
     if not max(low, rows.metric.predictions.edge) < high:
         raise InputError(
-            f"bounds={given!r} leaves no range that {rows.metric.label} can score. Give (low, high)."
+            f"{setting('bounds', given)} leaves no range that {rows.metric.label} can score. "
+            "Give the low end, then the high one."
         )
     if (outside := (rows.y < low) | (rows.y > high)).any():
         first = outside.argmax() if rows.positions is None else rows.positions[outside.argmax()]
-        problem = f"is outside bounds={tuple(given)!r}"
+        problem = f"is outside {setting('bounds', tuple(given))}"
         raise RowError(
             "y_true", problem, int(outside.sum()), int(first), "Widen the bounds, or correct those rows."
         )

@@ -30,6 +30,7 @@ from bestpoint.metrics.levels import LevelsLike, read_levels
 from bestpoint.observations import Observations, Request, sample_indices
 from bestpoint.observations.ordering import sort_rows
 from bestpoint.observations.table import first_time_to_keep
+from bestpoint.questions import setting
 from bestpoint.scoring.targets import naming_target, split_targets
 
 
@@ -123,7 +124,7 @@ def calibrate(
     y_true, y_pred = next(iter(targets.values()), (y_true, y_pred))
 
     if integer and multiple_of is not None:
-        raise InputError("Give integer=True or multiple_of=, not both.")
+        raise InputError(f"Give {setting('integer', True)} or {setting('multiple_of')}, not both.")
     request = Request(y_true, y_pred, sample_weight, groups, X, time, issued, data, Policy(zeros, missing))
     levels = () if judged_at is None else read_levels(judged_at)
     options = Options(

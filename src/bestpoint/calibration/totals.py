@@ -16,6 +16,7 @@ from bestpoint.errors import InputError
 from bestpoint.formula import Expr, Program, variable, where
 from bestpoint.metrics.loss import P
 from bestpoint.observations import sample_indices
+from bestpoint.questions import setting
 from bestpoint.wording import percent
 
 MEAN = variable("mean")
@@ -81,7 +82,7 @@ class Totals:
             return finished
         raise InputError(
             f"No allowed predictions bring the total within {percent(self._limit)} of the actual total. "
-            "Raise max_bias, or allow smaller steps."
+            f"Raise {setting('max_bias')}, or allow smaller steps."
         )
 
     def _share_of_fitted_rows(self, formula: Expr) -> float:

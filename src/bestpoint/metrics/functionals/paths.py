@@ -8,6 +8,7 @@ from bestpoint.kernels.monotone import extend_paths, halve_brackets
 from bestpoint.metrics.loss import Loss
 from bestpoint.metrics.sample import Sample, Term
 from bestpoint.parallel import BLOCK, blocks
+from bestpoint.questions import setting
 
 MAX_PATH_CELLS = 2_000_000_000
 MAX_HALVINGS = 160
@@ -33,7 +34,7 @@ def best_path(loss: Loss, sample: Sample, candidates: Floats) -> Floats:
         raise InputError(
             f"An exact monotone fit under a non-convex metric tries every row with every candidate value: "
             f"{rows:,} x {count:,} is past the limit of {MAX_PATH_CELLS:,}. Use fewer rows, a convex metric "
-            'such as abs_log_error, or method="curve".'
+            f"such as abs_log_error, or {setting('method', 'curve')}."
         )
     lasts = sample.starts[1:] - 1
     closes_run = np.zeros(rows, dtype=bool)
