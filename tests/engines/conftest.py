@@ -46,7 +46,7 @@ def spark(tmp_path_factory):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
-        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
     session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
@@ -80,6 +80,14 @@ def postgres():
             control("stop", "-m", "immediate")
 
 
+def to_spark(session, frame):
+    """Times with no zone stay so. Spark would otherwise put them in its session's."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    table = frame.to_arrow()
+    return session.createDataFrame(table, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
+
+
 def build_engine(request):
     match request.param:
         case "polars":
@@ -107,7 +115,7 @@ def build_engine(request):
     session = request.getfixturevalue("spark")
     return Engine(
         "spark",
-        lambda frame: session.createDataFrame(frame.to_arrow()),
+        lambda frame: to_spark(session, frame),
         lambda frame: pl.DataFrame(frame.toArrow()),
     )
 
@@ -169,7 +177,7 @@ def database(request):
 
     def on_spark(expression, frame):
         session = request.getfixturevalue("spark")
-        session.createDataFrame(frame.to_arrow()).createOrReplaceTempView("t")
+        to_spark(session, frame).createOrReplaceTempView("t")
         return [row[0] for row in session.sql(f"SELECT {expression} FROM t").collect()]
 
     return request.param, {"duckdb": on_duckdb, "postgresql": on_postgresql, "spark": on_spark}[request.param]

@@ -18,7 +18,7 @@ from bestpoint.formula.sql import to_sql
 from bestpoint.formula.sql_labels import ColumnType
 from bestpoint.formula.tables import Interp, Lookup
 from bestpoint.formula.tree import ARITY, as_number
-from bestpoint.inputs import labels
+from bestpoint.inputs import labels, read_times
 
 a, b = variable("a"), variable("b")
 
@@ -163,3 +163,22 @@ def test_what_sql_cannot_hold():
         to_sql(Lookup([["x" * 2_000_000]], ["text"], [1.0]).of(a), DIALECTS["spark"])
     with pytest.raises(StorageError, match="cannot name the column"):
         to_sql(variable("${env:HOME}"), DIALECTS["spark"])
+
+
+@pytest.mark.parametrize(
+    "moment", [date(2026, 3, 8), datetime(2026, 3, 8, 2, 30), datetime(2026, 7, 1, 5, tzinfo=UTC)]
+)
+def test_a_time_is_the_same_in_any_sessions_zone(database, moment):
+    dialect, execute = database
+    (days,) = execute(to_sql(a, DIALECTS[dialect], {"a": ColumnType("date")}), pl.DataFrame({"a": [moment]}))
+    assert float(days) == pytest.approx(read_times([moment]).values[0], abs=1e-9)
+
+
+def test_long_ids_that_a_table_holds_as_doubles(run):
+    lookup = Lookup([["12345678", "7", "100000000000"]], ["text"], np.array([1.0, 2.0, 3.0]))
+    assert run(lookup.of(a), pl.DataFrame({"a": [12345678.0, 7.0, 1e11, 12345678.5]})).tolist() == [
+        1,
+        2,
+        3,
+        0,
+    ]

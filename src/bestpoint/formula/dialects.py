@@ -29,6 +29,7 @@ class Dialect:
     as_text: str  # in an order that is the order of code points, whatever the server's locale
     is_text: str
     microseconds: str  # since 1970
+    as_digits: str  # the text of a number, with no exponent
     zoned: str
     unsafe: str  # characters whose meaning in a literal hangs on a server's settings
     element: str  # of a list of numbers, from 1 up
@@ -80,6 +81,7 @@ DUCKDB = Dialect(
     as_text='CAST({} AS VARCHAR) COLLATE "C"',
     is_text="CAST(PG_TYPEOF({}) AS VARCHAR) IN ('varchar', 'text', 'character varying')",
     microseconds="EPOCH_US({})",
+    as_digits="{}",
     zoned="TIMESTAMPTZ",
     unsafe="\\",
     element="(ARRAY[{items}])[{at}]",
@@ -114,7 +116,13 @@ SPARK = Dialect(
     double="DOUBLE",
     as_text="CAST({} AS STRING)",
     is_text="typeof({}) = 'string'",
-    microseconds="UNIX_MICROS(CAST({} AS TIMESTAMP))",
+    # A cast to TIMESTAMP would put a date, or a time with no zone, in the session's zone.
+    microseconds=(
+        "(CASE WHEN typeof({0}) = 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP)) ELSE "
+        "CAST(CAST(CAST({0} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS INTERVAL SECOND) "
+        "AS DECIMAL(19, 6)) * 1000000 END)"
+    ),
+    as_digits="COALESCE(CAST(TRY_CAST(REGEXP_SUBSTR({0}, '.*E[0-9]+') AS DECIMAL(38, 9)) AS STRING), {0})",
     zoned="TIMESTAMP",
     unsafe="\\'$",
     element="ELEMENT_AT(ARRAY({items}), {at})",

@@ -77,7 +77,9 @@ def _text_comparison(known: KnownLabels, column: str, dialect: Dialect) -> Compa
         return found
     aliases = {short: key for key in keys if (short := re.sub(EMPTY_ENDING, "", key)) != key}
     aliases |= {key: key for key in keys}
-    trimmed = f"REGEXP_REPLACE({found.operand}, {dialect.text(EMPTY_ENDING)}, '')"
+    is_long = any(NUMERAL.fullmatch(key) and len(key) > 7 for key in keys)  # as a double, it has an exponent
+    text = dialect.as_digits.format(found.operand) if is_long else found.operand
+    trimmed = f"REGEXP_REPLACE({text}, {dialect.text(EMPTY_ENDING)}, '')"
     operand = f"CASE WHEN {dialect.is_text.format(column)} THEN {found.operand} ELSE {trimmed} END"
     return Comparison(operand, found.is_missing, _ranked_literals(aliases.items(), dialect))
 
