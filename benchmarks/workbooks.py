@@ -1,4 +1,4 @@
-"""A planner's large workbook, in and out: seconds and peak memory of the whole command.
+"""A planner's large workbook, in and out: seconds and peak memory, with and without calibrating.
 
 python -m benchmarks.workbooks [--items 20000] [--months 36]
 
@@ -58,16 +58,18 @@ def save(path, rows):
             sheet.write_row(number, 0, row)
 
 
+# Reading and writing alone, with the forecasts themselves as the new values.
+FILES_ALONE = "import sys, bestpoint as bp; d = bp.read(sys.argv[1]); d.write(sys.argv[2], d.frame[d.pred])"
+
+
 def measure(*args):
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "bestpoint", *map(str, args)], stdout=subprocess.DEVNULL
-    )
+    process = subprocess.Popen([sys.executable, *map(str, args)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     return (
-        f"{time.perf_counter() - start:.0f} s | {usage.ru_utime + usage.ru_stime:.0f} s | {gigabytes:.2f} GB"
+        f"{time.perf_counter() - start:.1f} s | {usage.ru_utime + usage.ru_stime:.1f} s | {gigabytes:.2f} GB"
     )
 
 
@@ -76,11 +78,14 @@ def main():
     parser.add_argument("--items", type=int, default=20_000)
     parser.add_argument("--months", type=int, default=36)
     sizes = parser.parse_args()
-    print("| layout | elapsed | CPU | peak memory |\n|---|---|---|---|")
+    print("| layout | job | elapsed | CPU | peak memory |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, rows in layouts(sizes.items, sizes.months).items():
             save(path := Path(folder, "plan.xlsx"), rows())
-            print(f"| {name} | {measure('calibrate', path, '-m', 'mape', '-o', Path(folder, 'out.xlsx'))} |")
+            output = Path(folder, "out.xlsx")
+            print(f"| {name} | read and write | {measure('-c', FILES_ALONE, path, output)} |")
+            command = ["-m", "bestpoint", "calibrate", path, "-m", "mape", "-o", output]
+            print(f"| {name} | calibrate | {measure(*command)} |")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,10 @@ CHAPTERS = {
     ],
     "Learners": ["CalibratedRegressor", "MetricRegressor", "scorer", *BOOSTERS],
     "Files": ["read", "Dataset", "read_forecasts", "forecasts.ForecastTable", "files.options.ReadOptions"],
+    "Jobs on files": ["calibrate_file", "apply_file", "score_file", "optimum_file"],
     "Errors": [
+        "QuestionError",
+        "questions.Question",
         "BestpointError",
         *(f"errors.{kind}Error" for kind in ("Input", "Row", "Metric", "NoOptimum", "Storage")),
         "BestpointWarning",

@@ -27,10 +27,15 @@ if TYPE_CHECKING:
     from bestpoint.metrics import Metric as Metric
     from bestpoint.metrics import isotonic as isotonic
     from bestpoint.metrics import metric as metric
+    from bestpoint.questions import QuestionError as QuestionError
     from bestpoint.scoring import naive_scales as naive_scales
     from bestpoint.scoring import score as score
     from bestpoint.scoring import score_by as score_by
     from bestpoint.scoring import value_added as value_added
+    from bestpoint.workflows.calibrating import apply_file as apply_file
+    from bestpoint.workflows.calibrating import calibrate_file as calibrate_file
+    from bestpoint.workflows.optimum import optimum_file as optimum_file
+    from bestpoint.workflows.scoring import score_file as score_file
 
 __version__ = "0.1.0"
 
@@ -47,6 +52,10 @@ _EXPORTS = {
     "learners": ["CalibratedRegressor", "MetricRegressor", "scorer"],
     "metrics": ["Metric", "isotonic", "metric"],
     "scoring": ["naive_scales", "score", "score_by", "value_added"],
+    "questions": ["QuestionError"],
+    "workflows.calibrating": ["apply_file", "calibrate_file"],
+    "workflows.optimum": ["optimum_file"],
+    "workflows.scoring": ["score_file"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -2,6 +2,10 @@
 
 import sys
 import warnings
+from collections.abc import Mapping
+from typing import Any
+
+Answers = tuple[str, Mapping[Any, str]]  # a setting, and what each of its values would mean
 
 
 class BestpointError(ValueError):
@@ -13,11 +17,20 @@ class InputError(BestpointError):
 
 
 class RowError(InputError):
-    """Some rows of one argument cannot be used. The parts stay apart for a file reader to reword."""
+    """Some rows of one argument cannot be used. The parts stay apart, so that a file can name its own row."""
 
-    def __init__(self, column: str, problem: str, count: int, row: int | None, advice: str) -> None:
-        super().__init__(column, problem, count, row, advice)
-        self.column, self.problem, self.count, self.row, self.advice = column, problem, count, row, advice
+    def __init__(
+        self,
+        column: str,
+        problem: str,
+        count: int,
+        row: int | None,
+        advice: str,
+        answers: Answers | None = None,
+    ) -> None:
+        super().__init__(column, problem, count, row, advice, answers)
+        self.column, self.problem, self.count, self.row = column, problem, count, row
+        self.advice, self.answers = advice, answers
 
     def __str__(self) -> str:
         rows = "1 row" if self.count == 1 else f"{self.count:,} rows"

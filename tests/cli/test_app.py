@@ -14,7 +14,6 @@ import typer.core
 import bestpoint as bp
 from bestpoint.cli import printing
 from bestpoint.cli.app import main
-from bestpoint.cli.failures import reworded
 
 SALES = "item,actual,forecast\nりんご,10,12\nりんご,20,18\n"
 
@@ -23,7 +22,7 @@ SALES = "item,actual,forecast\nりんご,10,12\nりんご,20,18\n"
     ("command", "message"),
     [
         ("score absent.csv -m mae", "absent.csv: No such file"),
-        ("score . -m mae", "no Parquet files"),
+        ("score . -m mae", "holds none of"),
         ("score sales.csv -m mapee", "mape"),
         ("score sales.csv -m mae --by itme", 'Did you mean "item"?'),
         ("score sales.csv -m mae --pred actual", "holds the actuals"),
@@ -35,8 +34,8 @@ SALES = "item,actual,forecast\nりんご,10,12\nりんご,20,18\n"
         ("score sales.csv -m mae -o ./sales.csv", "Choose another name"),
         ("score sales.csv -m mae -o link.csv", "Choose another name"),
         ("score future.csv -m mae", "no row has a number for both"),
-        ("calibrate two.csv -m mae", 'could mean "forecast", "pred". Choose with --pred'),
-        ("score unnamed.csv -m mae", 'Name it with --actual COLUMN. The columns are "sold", "plan"'),
+        ("calibrate two.csv -m mae", "--pred forecast --pred pred"),
+        ("score unnamed.csv -m mae", "--actual sold"),
         ("calibrate sales.csv -m mae -o same.csv --save same.csv", "Choose another name"),
         ("apply sales.csv future.csv", "sales.csv"),
     ],
@@ -49,13 +48,8 @@ def test_bad_input_gives_one_message_and_status_2(run, command, message):
     os.link("sales.csv", "link.csv")
     result = run(command)
     assert (result.code, result.out) == (2, "")
-    assert result.err.startswith("Error: ") and result.err.count("\n") == 1 and message in result.err
+    assert result.err.startswith("Error: ") and result.err.count("Error") == 1 and message in result.err
     assert Path("sales.csv").read_text(encoding="utf-8") == SALES
-
-
-def test_advice_is_spelled_as_options():
-    advice = 'Use zeros="skip", groups= or max_bias=0.03. Column "time=x" is odd.'
-    assert reworded(advice) == 'Use --zeros skip, --by or --max-bias 0.03. Column "time=x" is odd.'
 
 
 def test_a_warning_is_a_note_and_a_fault_is_status_1(run, monkeypatch):
@@ -63,7 +57,7 @@ def test_a_warning_is_a_note_and_a_fault_is_status_1(run, monkeypatch):
         warnings.warn("Mind this.", bp.BestpointWarning, stacklevel=1)
         raise KeyError(spec)
 
-    monkeypatch.setattr(bp, "metric", metric)
+    monkeypatch.setattr("bestpoint.metrics.specs.metric", metric)
     monkeypatch.delenv("BESTPOINT_TRACEBACK", raising=False)
     result = run("calibrate", "-", "-m", "mae")
     assert result.code == 1 and result.err.startswith("Note: Mind this.\nError: bestpoint failed (KeyError")
@@ -78,7 +72,7 @@ def test_slow_work_shows_progress_on_a_terminal(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(printing, "SPINNER_AFTER", 0)
     monkeypatch.setenv("TERM", "xterm")
-    with printing.progress("Reading [big].csv"):
+    with printing.progress("Reading [big].csv", False):
         time.sleep(0.3)
     out, err = capsys.readouterr()
     assert out == "" and "Reading [big].csv" in err

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import bestpoint as bp
-from bestpoint.files import parquet
+from bestpoint.files.read import parquet
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "sales.csv"
 # The best factor for MAE is the median of the ratios 2, 2, 3 weighted by the forecasts: 2.
@@ -51,7 +51,9 @@ def test_apply_gives_what_calibrate_wrote(run):
         "renamed.parquet"
     )
     assert "--pred" in run("apply fix.json renamed.parquet").err
-    assert run("apply fix.json renamed.parquet --pred plan --json").json["calibrated"] == expected
+    assert run("apply fix.json renamed.parquet --pred plan --json").json["calibrated"] == pytest.approx(
+        expected
+    )
     result = run("apply", "fix.json", "-", stdin=b"forecast\n1\n")
     assert result.code == 2 and 'no column "item"' in result.err
 

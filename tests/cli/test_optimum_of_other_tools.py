@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 from scipy.special import ndtri
 
 import bestpoint as bp
+from bestpoint.forecasts.column_names import quantile_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::bestpoint.errors.BestpointWarning")
 SIGMA = 0.4
@@ -212,3 +214,33 @@ def test_the_files_of_any_other_folder_stay_apart(run):
     write("draw,value", "1,1", "2,3", name="runs/a.csv")
     write("draw,value", "3,10", "4,30", name="runs/b.csv")
     assert run("optimum runs -m mse -o -").out == "file,optimum\na.csv,2.0\nb.csv,20.0\n"
+
+
+def test_bounds_that_are_named_by_their_levels():
+    law = stats.lognorm(0.5, scale=100)
+    frame = pl.DataFrame({"lower_2.5": [law.ppf(0.025)], "median": [100.0], "upper_97.5": [law.ppf(0.975)]})
+    assert bp.optimum(frame, "mape")["optimum"][0] == pytest.approx(100 * np.exp(-0.25))
+
+
+def test_an_index_with_no_name_is_no_key():
+    draws = [pd.DataFrame({"item": item, "sample": [0, 1, 2], "value": [1, 5, 9]}) for item in "ab"]
+    for frame in (pd.concat(draws), pd.concat(draws, ignore_index=True).iloc[::-1]):
+        assert sorted(bp.optimum(frame, "mae").itertuples(index=False)) == [("a", 5), ("b", 5)]
+
+
+def test_nixtlas_names():
+    names = ["SES_0.1", "SES_0.5", "M_0.2", "M_0.2-lo-0.8", "M_0.2-hi-0.8", "M_0.4"]
+    assert quantile_columns(names) == {"M_0.2": {"M_0.2-lo-0.8": 0.496, "M_0.2-hi-0.8": 0.504, "M_0.2": 0.5}}
+    models = pl.DataFrame(np.random.default_rng(0).uniform(1, 9, (30, 2)), ["mine_0.1", "mine_0.5"])
+    with pytest.raises(bp.BestpointError, match="not quantiles"):
+        bp.optimum(models, "mae")
+
+
+def test_a_hub_with_arrow_files(run):
+    rows = pl.DataFrame(
+        {"location": "a", "output_type": "quantile", "output_type_id": [0.1, 0.5, 0.9], "value": [1, 2, 4]}
+    )
+    for model, ending, write in (("one", "csv", rows.write_csv), ("two", "arrow", rows.write_ipc)):
+        Path("hub", model).mkdir(parents=True)
+        write(Path("hub", model, f"2026-01-03-{model}.{ending}"))
+    assert [row["model_id"] for row in run("optimum hub -m mae --json").json["points"]] == ["one", "two"]

@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from bestpoint.files import parquet
+from bestpoint.files.read import parquet
 
 SALES = "item,actual,forecast,naive\na,10,12,10\na,20,18,10\n\n007,30,50,20\n007,100,80,30\n007,,70,100\n"
 MAPE = (0.2 + 0.1 + 2 / 3 + 0.2) / 4

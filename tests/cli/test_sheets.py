@@ -1,6 +1,7 @@
 """Planners' sheets, with the right values from their README. tests/files has generated ones of each kind."""
 
 import re
+import shlex
 from pathlib import Path
 
 import openpyxl
@@ -183,3 +184,45 @@ def test_quarters_after_a_colon(shared):
     assert times.is_date and list(times.values) == list(
         read_times(["Q3 2020", "Q4 2020", "Q1 2021", "Q2 2021", "Q3 2021"]).values
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "value", "rows"),
+    [
+        ("waterfall_closed_months.xlsx -m accuracy", 0.806, 1056),
+        ("waterfall_headline.xlsx -m accuracy", 0.806, 1056),
+        ("named_forecast.xlsx -m wape --pred Consensus_Demand_Plan", 0.164, 936),
+    ],
+)
+def test_a_monthly_cycle_is_scored(run, shared, command, value, rows):
+    name, *options = command.split()
+    (record,) = run("score", shared / "cases" / "monthly_cycle" / name, *options, "--json").json
+    assert (round(record["value"], 3), record["rows"]) == (value, rows)
+
+
+def test_what_the_files_of_a_monthly_cycle_mean(shared):
+    folder = shared / "cases" / "monthly_cycle"
+    assert bp.calibrate_file(folder / "region_ignored.csv", metric="wape").calibrator.summary.after < 0.1
+    real = pl.read_csv(folder / "history_overwritten.csv").filter(pl.col("Month") >= "2026-07").drop_nulls()
+    (record,) = bp.score_file(folder / "history_overwritten.csv", metric="wape").records
+    assert record["value"] == pytest.approx(
+        (real["Actual"] - real["Forecast"]).abs().sum() / real["Actual"].sum()
+    )
+    months = bp.read(folder / "one_file_a_month")
+    assert (months.frame[months.time].n_unique(), months.series) == (13, ["SKU"])
+    assert bp.read(folder / "japanese_title.xlsx").preds == ["見込"]
+
+
+def test_no_sheet_needs_more_than_two_runs(run, shared):
+    apart = (
+        "actuals.csv",
+        "forecasts.csv",
+        "next_month_excel_dropped_zeros.xlsx",
+        "encoding_next_month_cp932.csv",
+    )
+    paths = [*(shared / "cases" / "sheets").glob("*.[cx]*"), *(shared / "cases" / "monthly_cycle").iterdir()]
+    for path in (path for path in paths if path.name not in apart):
+        result = run("calibrate", path, "-m", "mape", "--method", "none")
+        if result.code:
+            result = run(*shlex.split(result.err.splitlines()[-1])[1:])
+        assert result.code == 0, result.err

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 import bestpoint as bp
 from bestpoint.engines.frames import Computed, collect, count_labels, derive
 from bestpoint.errors import BestpointWarning, InputError
-from bestpoint.files.columns import read_columns
+from bestpoint.files.layout.columns import read_columns
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.reading import read_table
+from bestpoint.files.read.opening import Source
 from bestpoint.formula import variable
 from bestpoint.formula.dialects import DIALECTS
 from bestpoint.formula.sql import to_sql
@@ -49,7 +49,9 @@ def in_sql(table, frame):
 
 def from_file(table, frame, path):
     (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
-    read = read_columns(read_table(path), ReadOptions(totals="keep"), numbers=["row"], labels=["g"])
+    read = read_columns(
+        Source(path).table([], ReadOptions()), ReadOptions(totals="keep"), numbers=["row"], labels=["g"]
+    )
     return table(labels(read.frame["g"], "g")).tolist()
 
 

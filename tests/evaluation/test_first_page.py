@@ -155,6 +155,8 @@ def test_every_phrase_names_the_same_figures_in_each_language():
 )
 def test_the_headline_follows_the_summary(report, figures, said, unsaid):
     calibrator = SimpleNamespace(summary=replace(report.calibrator.summary, **figures))
-    page = FirstPage(report.observations, replace(report.calibration, calibrator=calibrator), "en")
+    page = FirstPage(
+        report.observations, report.metric, replace(report.calibration, calibrator=calibrator), "en"
+    )
     text = words([page.headline(report.score)])
     assert said in text and unsaid not in text

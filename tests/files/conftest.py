@@ -1,25 +1,25 @@
 import pytest
 import xlsxwriter
 
-from bestpoint.files.columns import read_columns
-from bestpoint.files.headers import Wanted
+from bestpoint.files.layout.columns import read_columns
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.reading import read_table
+from bestpoint.files.read.opening import Source
+from bestpoint.roles import Wanted
 
 
 @pytest.fixture
 def read(tmp_path):
     """Read "actual" and "forecast" as numbers from a path, or from the content of a file."""
 
-    def read(content, *, labels=(), time=(), features=(), totals_within=(), **options):
+    def read(content, *, labels=(), features=(), totals_within=(), **options):
         path = tmp_path / "in.csv"
         if isinstance(content, str | bytes):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         else:
             path = content
         options = ReadOptions(**options)
-        wanted = [Wanted("--actual", "actual"), Wanted("--pred", "forecast")]
-        table = read_table(path, wanted, options)
+        wanted = [Wanted("actual", "actual"), Wanted("pred", "forecast")]
+        table = Source(path).table(wanted, options)
         numbers = [table.find(column) for column in wanted]
         return read_columns(
             table,
@@ -27,7 +27,6 @@ def read(tmp_path):
             numbers=numbers,
             gaps=numbers[:1],
             labels=labels,
-            time=time,
             features=features,
             totals_within=totals_within,
         )

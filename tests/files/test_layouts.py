@@ -182,7 +182,7 @@ def test_figures_with_other_names_are_listed_and_can_be_chosen(workbook):
         [{"Actual": "Shipped", "Forecast": "Consensus"}.get(cell, cell) for cell in row]
         for row in key_figures()
     ]
-    with pytest.raises(InputError, match='the figures are "Shipped", "Consensus"'):
+    with pytest.raises(InputError, match='actual="Shipped"'):
         bp.read(workbook(Plan=rows))
     assert by_key(bp.read(workbook(Plan=rows), actual="shipped", pred="consensus"), "Shipped") == ACTUAL
 
@@ -207,7 +207,7 @@ def test_keys_that_repeat_or_do_not_match(workbook):
         return [[*rows[0], "Source"], *([*row, source] for row in rows[1:])]
 
     path = workbook(A=with_source(actuals, "ERP"), F=with_source(forecasts, "APO"))
-    with pytest.raises(InputError, match=r'Nothing in .* "Item" and "Source" and time .* --key'):
+    with pytest.raises(InputError, match=r'(?s)Nothing in .* "Item" and "Source" and time .* keys='):
         bp.read(path)
     assert by_key(bp.read(path, keys="item"), "Actual") == ACTUAL
 
@@ -224,7 +224,7 @@ def test_lags_share_an_actual_and_give_the_issue_times(workbook):
 
 def test_sheets_that_may_be_versions_are_asked_about(workbook):
     path = workbook(East=long(*FIGURES), West=long(*FIGURES), Raw=long("Actual"))
-    with pytest.raises(InputError, match=r'"East", "West" .* --sheet'):
+    with pytest.raises(InputError, match=r'(?s)"East", "West" .* sheet='):
         bp.read(path)
     both = bp.read(path, sheet=["East", "West"])
     assert (len(both.frame), both.series) == (2 * len(FORECAST), ["sheet", "Item"])
@@ -261,8 +261,8 @@ def test_a_further_file_fills_in_the_latest_actuals(files):
 
 
 def test_a_row_with_a_date_is_no_header(workbook):
-    with pytest.raises(InputError, match='The columns are "Item", "Month", "Boxes"'):
-        bp.read(workbook(Forecast=[["Item", "Month", "Boxes"], *long("Forecast")[1:]]), has_actuals=False)
+    plan = bp.read(workbook(Forecast=[["Item", "Month", "Boxes"], *long("Forecast")[1:]]), has_actuals=False)
+    assert by_key(plan, "Forecast") == FORECAST
 
 
 def test_a_label_named_in_an_upper_header_row_can_be_asked_for(workbook):
@@ -273,7 +273,7 @@ def test_a_label_named_in_an_upper_header_row_can_be_asked_for(workbook):
 
 def test_a_flag_does_not_name_figures(files):
     rows = [["Item", "Promotion", "Sales", "Stat"], ["a", "Y", 1, 2], ["b", "N", 3, 4]]
-    with pytest.raises(InputError, match="no column is clearly the one for --actual"):
+    with pytest.raises(InputError, match="no name says which are the actuals"):
         bp.read(*files(Plan=rows), pred="Stat")
 
 
@@ -296,14 +296,14 @@ def test_a_sheet_that_may_hold_the_actuals_is_named(workbook):
         title: [["Item", "Month", "Qty"], *long(name)[1:]]
         for title, name in (("Sold", "Actual"), ("Forecast",) * 2)
     }
-    with pytest.raises(InputError, match='--actual may also name a sheet: "Sold"'):
+    with pytest.raises(InputError, match='actual="Sold": that sheet'):
         bp.read(workbook(**sheets))
     assert by_key(bp.read(workbook(**sheets), actual="Sold"), "Sold") == ACTUAL
 
 
 @pytest.mark.parametrize("name", ["Actual LY", "PY Actuals", "Actual YTD", "Last year actual", "前年実績"])
 def test_actuals_of_other_periods_are_not_obvious(files, name):
-    with pytest.raises(InputError, match="no column is clearly the one for --actual"):
+    with pytest.raises(InputError, match="no name says which are the actuals"):
         bp.read(*files(Plan=[[name, "Sold", "Forecast"], [1, 2, 3]]))
 
 
@@ -364,10 +364,10 @@ def test_a_description_need_not_match(workbook):
     assert by_key(bp.read(workbook(**sheets)), "Actual") == ACTUAL
 
 
-def test_versions_that_are_taken_together_get_a_note(files):
+def test_versions_are_kept_apart(files):
     (path,) = files(Plan=with_column(long(*FIGURES), "Version", "Stat", "Final"))
-    assert '--by "Version"' in bp.read(path).notes[0]
-    assert not bp.read(path, groups="version").notes
+    assert bp.read(path).series == ["Item", "Version"]
+    assert 'groups="Version"' in bp.read(path, detect=False).notes[0]
 
 
 def test_thousands_are_not_compared_with_units(files):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.files.numbers import read_numbers, shown_mark, unshown_mark
+from bestpoint.files.read.numbers import read_numbers, shown_mark, unshown_mark
 
 
 def column(*cells):
@@ -92,7 +92,7 @@ def test_the_file_settles_the_decimal_mark(pairs, actuals, forecasts, separator,
     ],
 )
 def test_a_number_with_two_readings_is_refused_until_an_option_settles_it(pairs, content):
-    with pytest.raises(InputError, match=r'"actual".*"1.200", on line 3.*--decimal'):
+    with pytest.raises(InputError, match=r'(?s)"actual".*"1.200", on line 3.*decimal='):
         pairs(content)
     assert pairs(content, decimal=".")[1] == (1.2, 8)
 
@@ -102,7 +102,7 @@ def test_a_number_with_two_readings_is_refused_until_an_option_settles_it(pairs,
     [("1.200,1.100\n2.450,2.500", [1200, 2450]), ("1.234,1.111\n950,2.345", [1234, 950])],
 )
 def test_commas_between_cells_do_not_settle_what_looks_like_thousands(pairs, rows, expected):
-    with pytest.raises(InputError, match=r"two ways.*line 2.*--decimal"):
+    with pytest.raises(InputError, match=r"(?s)two ways.*line 2.*decimal="):
         pairs(f"actual,forecast\n{rows}")
     assert [actual for actual, _ in pairs(f"actual,forecast\n{rows}", decimal=",")] == expected
 
@@ -123,7 +123,7 @@ def test_mixed_marks_are_never_skipped(pairs):
 @pytest.mark.parametrize("cell", ["#N/A", "n/a", "NaN", "-", "about 7", "inf"])
 def test_a_forecast_that_is_no_number(read, pairs, cell):
     content = f"actual,forecast\n1,2\n3,{cell}\n"
-    with pytest.raises(InputError, match=f'"forecast".*"{cell}", on line 3.*--missing skip'):
+    with pytest.raises(InputError, match=f'(?s)"forecast".*"{cell}", on line 3.*missing=.skip'):
         pairs(content)
     assert pairs(content, missing="skip") == [(1, 2), (3, None)]
     assert "line 3" in read(content, missing="skip").notes[0]
@@ -169,7 +169,7 @@ def test_any_cells_give_finite_numbers_blanks_or_a_refusal(cells):
     try:
         numbers = settled(column(*cells))
     except RowError as error:
-        assert "--decimal" in error.advice
+        assert error.answers[0] == "decimal"
         return
     for cell, number in zip(cells, numbers, strict=True):
         assert number is None or (math.isfinite(number) and any(char.isdecimal() for char in cell))

@@ -79,7 +79,7 @@ def changed(before, after):
 
 def test_a_new_column(tmp_path):
     out, _ = halved(make(tmp_path / "in.xlsx"))
-    assert changed(tmp_path / "in.xlsx", out) == {SHEET}
+    assert changed(tmp_path / "in.xlsx", out) == {SHEET, "xl/workbook.xml"}  # which names the filter's range
     old_cells = re.findall(rb"<c r=\"[A-DH].*?(?:/>|</c>)", parts(tmp_path / "in.xlsx")[SHEET])
     assert len(old_cells) == 17 and all(cell in parts(out)[SHEET] for cell in old_cells)
     assert re.findall(rb'<c r="(.)3"', parts(out)[SHEET]) == [b"A", b"B", b"C", b"D", b"E", b"H"]
@@ -146,7 +146,8 @@ def test_macros_are_kept_only_under_their_own_ending(tmp_path):
 def test_a_cell_in_the_way_is_never_overwritten(tmp_path):
     formula = b'<c r="E3"><f>A3</f></c>'
     path = repacked(make(tmp_path / "in.xlsx"), lambda _, part: re.sub(rb'<c r="E3"[^>]*/>', formula, part))
-    assert "separate workbook of values, because the cell E3 is in use" in halved(path)[1]
+    sheet = openpyxl.load_workbook(halved(path)[0])["Plan"]
+    assert (sheet["E3"].value, sheet["F3"].value) == ("=A3", 1100)
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
@@ -180,3 +181,66 @@ def test_a_formula_whose_result_is_empty_text_was_calculated(tmp_path):
     empty = b'<c r="C4" t="str"><f>""</f><v></v></c>'
     path = repacked(make(tmp_path / "in.xlsx"), lambda _, part: re.sub(rb'<c r="C4".*?</c>', empty, part))
     assert bp.read(path).frame["Actual"].to_list() == [2000, None]
+
+
+def edited(path, old, new):
+    """The workbook with one piece of text replaced, in whichever part has it."""
+    return repacked(path, lambda _, part: part.replace(old, new))
+
+
+def test_formulas_that_show_nothing_keep_their_column(tmp_path):
+    formula = b'<c r="E3" t="str"><f>IF(A3,"","x")</f><v></v></c>'
+    path = repacked(make(tmp_path / "in.xlsx"), lambda _, part: re.sub(rb'<c r="E3"[^>]*/>', formula, part))
+    out, said = halved(path)
+    assert "a copy of your workbook" in said and formula in parts(out)[SHEET]
+
+
+def test_the_copy_of_a_template_is_a_workbook(tmp_path):
+    out, _ = halved(
+        edited(
+            make(tmp_path / "in.xltx"), old=b"spreadsheetml.sheet.main", new=b"spreadsheetml.template.main"
+        )
+    )
+    assert b"spreadsheetml.sheet.main" in parts(out)["[Content_Types].xml"]
+
+
+def test_a_part_may_be_named_in_another_case(tmp_path):
+    out, _ = halved(
+        edited(make(tmp_path / "in.xlsx"), old=b'Target="worksheets/sheet1', new=b'Target="worksheets/Sheet1')
+    )
+    assert bp.read(out, pred="calibrated").frame["calibrated"][0] == 1100
+
+
+def test_a_control_character_in_a_header(workbook, tmp_path):
+    header = [
+        "Item",
+        *(f"{name}\v{month} 2026" for month in ("Jan", "Feb") for name in ("Actual", "Forecast")),
+    ]
+    out, _ = halved(workbook(Plan=[header, ["a", 1, 2, 3, 4]]))
+    assert bp.read(out, pred="calibrated").frame["calibrated"].to_list() == [1, 2]
+
+
+def test_ranges_take_in_the_new_column(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet("Plan")
+        for number, row in enumerate([["Actual", "Forecast"], [1, 2]]):
+            sheet.write_row(number, 0, row)
+        sheet.print_area("A1:B2")
+    state = b'</sheetData><sortState ref="A2:B2"><sortCondition ref="B2:B2"/></sortState>'
+    copy = parts(halved(edited(tmp_path / "in.xlsx", old=b"</sheetData>", new=state))[0])
+    assert b'<sortState ref="A2:C2"><sortCondition ref="B2:B2"/>' in copy[SHEET]
+    assert b"Plan!$A$1:$C$2" in copy["xl/workbook.xml"]
+
+
+def test_a_new_sheet_selects_no_pivot_table(tmp_path):
+    view = b'workbookViewId="0"><pivotSelection pane="topLeft"/></sheetView>'
+    path = edited(make(tmp_path / "in.xlsx", is_wide=True), old=b'workbookViewId="0"/>', new=view)
+    copy = parts(halved(path)[0])
+    assert b"pivotSelection" in copy[SHEET] and b"pivotSelection" not in copy["xl/worksheets/sheet3.xml"]
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_rows_in_several_blocks(tmp_path, monkeypatch, is_wide):
+    whole = parts(halved(make(tmp_path / "in.xlsx", is_wide))[0])
+    monkeypatch.setattr("bestpoint.files.read.sheet_xml.BLOCK", 1)
+    assert parts(halved(tmp_path / "in.xlsx", "blocks.xlsx")[0]) == whole

@@ -46,9 +46,9 @@ def test_a_header_alone_does_not_make_a_time(load):
 
 
 def test_an_obvious_time_that_cannot_be_read_is_asked_about(load):
-    with pytest.raises(InputError, match=r"two ways.*--dates.*--no-detect"):
+    with pytest.raises(InputError, match=r"(?s)two ways.*day-first.*month-first"):
         load("date,actual,forecast", "03/04/2026,1,2", "05/02/2026,3,5")
-    with pytest.raises(InputError, match=r'"date" is empty on line 3.*--no-detect'):
+    with pytest.raises(InputError, match=r'(?s)"date" is empty on line 3.*detect=False'):
         load("date,actual,forecast", "2026-01-01,1,2", ",3,5")
 
 
@@ -61,7 +61,7 @@ def test_columns_that_cannot_help_are_left_out_of_the_structure(load):
 
 def test_money_is_not_compared_with_a_quantity_unasked(load):
     lines = ["Shipped,Actual (EUR),Forecast Units", "1,20,2"]
-    with pytest.raises(InputError, match=r'holds money.*--actual COLUMN.*"Shipped"'):
+    with pytest.raises(InputError, match=r"(?s)holds money.*actual="):
         load(*lines)
     assert load(*lines, actual="Shipped").preds == ["Forecast Units"]
 
@@ -92,7 +92,7 @@ def test_a_fiscal_year_beside_a_month(load, header, pattern, is_shuffled):
 
 def test_a_fiscal_year_whose_start_does_not_show_is_asked_about(load):
     lines = ["FY,month,actual,forecast", "2025,Feb,1,2", "2025,Nov,3,5", "2025,Jul,9,4"]
-    with pytest.raises(InputError, match="--fiscal-start"):
+    with pytest.raises(InputError, match="fiscal_start="):
         load(*lines)
     assert [day.year for day in days(load(*lines, fiscal_start=7))] == [2026, 2025, 2025]
 
@@ -129,7 +129,7 @@ def series(*actuals):
 
 def test_last_periods_of_zeros(load):
     lines = series("5,0,9,0,0", "4,6,8,0,0")
-    with pytest.raises(InputError, match=r"last 2 periods, from 2026-04 on.*--trailing-zeros future"):
+    with pytest.raises(InputError, match=r"(?s)last 2 periods, from 2026-04 on.*trailing_zeros=.future"):
         load(*lines)
     assert load(*lines, trailing_zeros="future").frame["actual"].to_list()[:5] == [5, 0, 9, None, None]
     assert load(*lines, trailing_zeros="keep").frame["actual"].null_count() == 0
@@ -139,7 +139,9 @@ def test_last_periods_of_zeros(load):
 @pytest.mark.parametrize("actuals", [("5,,9,", "4,6,8,"), ("5,,,", "4,6,8,", "3,2,9,")])
 def test_blanks_in_the_past(load, actuals):
     lines = series(*actuals)
-    with pytest.raises(InputError, match=r"first on line 3 .*--blank-actuals zero.*--blank-actuals unknown"):
+    with pytest.raises(
+        InputError, match=r"(?s)first on line 3 .*blank_actuals=.unknown.*blank_actuals=.zero"
+    ):
         load(*lines)
     assert load(*lines, blank_actuals="zero").frame["actual"].to_list()[1:4:2] == [0, None]
     assert load(*lines, blank_actuals="unknown").frame["actual"][1] is None
@@ -182,8 +184,7 @@ def test_months_with_no_year_keep_their_labels_where_the_rows_show_their_order(l
 
 def test_a_figures_name_in_the_rows_is_not_taken_for_the_header(load):
     rows = [f"a,2026-0{month},{figure},5" for month in (1, 2) for figure in ("Actual", "Forecast")]
-    with pytest.raises(InputError, match='The columns are "Item", "Month", "Type", "Boxes"'):
-        load("Item,Month,Type,Boxes", *rows)
+    assert load("Item,Month,Type,Boxes", *rows).frame["Actual", "Forecast"].rows() == [(5, 5)] * 2
 
 
 @pytest.mark.parametrize(

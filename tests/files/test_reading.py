@@ -7,8 +7,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bestpoint as bp
 from bestpoint.errors import InputError
-from bestpoint.files.headers import Wanted
+from bestpoint.roles import Wanted
 
 PLAIN = "item,actual,forecast\n007,1200.5,1300\nNA,480,529.25\n"
 EXPECTED = [(1200.5, 1300), (480, 529.25)]
@@ -61,11 +62,11 @@ def test_options_override_encoding_and_separator(read):
         (PLAIN + "x,1,200,1300\n", {}, "line 4 has 4 cells, and the header has 3"),
         ("item,actual,forecast,note\na,1,2,\nb,1,200,1300,\n", {}, "line 3 has 5 cells"),
         (PLAIN + '"a, b",1,2\n' * 100 + '"c,1,2\nd,1,2\n"e",1,2\n', {}, "line 104 has a quote mark"),
-        (PLAIN.encode() + b"\xff,1,2", {"encoding": "utf-8"}, "--encoding"),
-        ("item,actual,forecast\n茶,1,2\n".encode("cp932"), {}, "could be .*cp1252 or .*cp932.*--encoding"),
+        (PLAIN.encode() + b"\xff,1,2", {"encoding": "utf-8"}, "encoding="),
+        ("item,actual,forecast\n茶,1,2\n".encode("cp932"), {}, "(?s)cp1252.*cp932"),
         (PLAIN, {"encoding": "base64"}, "is not known"),
         ("item,actuals,forecast\n", {}, 'Did you mean "actuals"'),
-        ("actual,actual,forecast\n1,2,3", {}, "Rename one"),
+        ("actual,actual,forecast\n1,2,3", {}, "Rename all but one"),
         ('item,actual,forecast\n"two\nlines",1,2\n\nb,1,x', {}, "on line 5"),
         (b"PK\x03\x04 cut short", {}, "cannot be read as a workbook"),
         (b"PAR1 cut short", {}, "cannot be read as Parquet"),
@@ -92,8 +93,8 @@ def test_any_content_is_read_or_refused(read, start, pieces, end):
 
 
 def test_an_exact_name_wins_over_one_in_another_case():
-    assert Wanted("--by", "Item").position("f", ["item", "Item"]) == 1
-    assert Wanted("--by", "unit price").position("f", ["x", "Unit_Price "]) == 1
+    assert Wanted("groups", "Item").find(["item", "Item"]) == "Item"
+    assert Wanted("groups", "unit price").find(["x", "Unit_Price"]) == "Unit_Price"
 
 
 def test_features_are_numbers_where_they_can_be(read):
@@ -123,7 +124,7 @@ def test_a_date_is_not_an_amount(pairs, workbook):
 def test_the_sheet_is_found_by_its_header_or_asked_for(pairs, workbook):
     assert pairs(workbook(Notes=[["Forecast"]], Plan=[HEADER, ["a", 1, 2]], Empty=[])) == [(1, 2)]
     two = workbook(East=[HEADER, ["a", 1, 2]], West=[HEADER, ["a", 3, 4]])
-    with pytest.raises(InputError, match=r'"East", "West".*--sheet'):
+    with pytest.raises(InputError, match=r'(?s)sheet="East".*sheet="West"'):
         pairs(two)
     assert pairs(two, sheet="west") == [(3, 4)]
     with pytest.raises(InputError, match='no sheet "North"'):
@@ -154,7 +155,9 @@ def test_parquet_columns_of_text_and_of_dates(pairs, tmp_path):
 
 def test_labels_on_the_first_row_only_are_refused_until_an_option_settles_it(read):
     content = "item,actual,forecast\na,1,2\n,3,5\n,4,1\nb,1,2\n,2,2\n"
-    with pytest.raises(InputError, match=r'"item" is empty in 3 rows, first on line 3.*--empty-labels above'):
+    with pytest.raises(
+        InputError, match=r'(?s)"item" is empty in 3 rows, first on line 3.*empty_labels=.above'
+    ):
         read(content, labels=["item"])
     assert read(content, labels=["item"], empty_labels="above").frame["item"].to_list() == list("aaabb")
     assert read(content, labels=["item"], empty_labels="keep").frame["item"].null_count() == 3
@@ -166,7 +169,7 @@ def test_japanese_in_the_header_alone_shows_cp932(read):
 
 
 def test_a_garbled_header_points_to_the_encoding(read):
-    with pytest.raises(InputError, match=r"read as cp932.*--encoding"):
+    with pytest.raises(InputError, match=r"(?s)read as cp932"):
         read("réel,prévision\n1,2".encode("cp1252"), encoding="cp932")
 
 
@@ -216,7 +219,7 @@ def test_formulas_that_were_never_calculated_are_refused(read, tmp_path, stored)
 )
 def test_text_that_fits_a_wrong_encoding_too_is_asked_about(read, encoding, items):
     content = "item,actual,forecast\n" + "".join(f"{item},10,12\n" for item in items.split())
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read(content.encode(encoding))
     assert (
         read(content.encode(encoding), labels=["item"], encoding=encoding).frame["item"].to_list()
@@ -229,3 +232,31 @@ def test_a_japanese_plan_needs_no_option(read):
     rows = "".join(f"{item},2025/{month:02},{month * 31},250\r\n" for item in items for month in range(1, 13))
     columns = read(f"品目,年月,actual,forecast\r\n{rows}".encode("cp932"), labels=["品目"])
     assert set(columns.frame["品目"]) == set(items)
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "CQ1048576", "XFD900"])
+def test_a_stray_cell_far_from_the_table_is_named(read, tmp_path, place):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([HEADER, *(["a", 1, 2] for _ in range(120))]):
+            sheet.write_row(number, 0, row)
+        sheet.write(place, "x")
+    with pytest.raises(InputError, match=f"Delete .* {place}"):
+        read(tmp_path / "in.xlsx")
+
+
+def test_a_far_cell_that_is_only_formatted_costs_nothing(pairs, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("C3", HEADER)
+        sheet.write_row("C4", ["a", 1, 2])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert pairs(tmp_path / "in.xlsx") == [(1, 2)]
+
+
+def test_day_numbers_in_a_workbook_that_counts_from_1904(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx", {"date_1904": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["date", "actual", "forecast"])
+        sheet.write_row(1, 0, [(dt.date(2026, 1, 1) - dt.date(1904, 1, 1)).days, 1, 2])
+    assert bp.read(tmp_path / "in.xlsx").frame["date"][0] == dt.datetime(2026, 1, 1)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestpoint.errors import InputError
-from bestpoint.files.totals import total_rows
+from bestpoint.files.layout.totals import total_rows
 
 HEADER = "item,month,actual,forecast\n"
 ROWS = "a,1,10,11\na,2,20,22\na,3,5,4\n"
@@ -26,7 +26,7 @@ ROWS = "a,1,10,11\na,2,20,22\na,3,5,4\n"
 )
 def test_a_total_is_refused_until_an_option_settles_it(pairs, total):
     content = f"{HEADER}{ROWS}{total}\nb,1,7,8\n"
-    with pytest.raises(InputError, match=r"line 5 .*total.*--totals skip.*--totals keep"):
+    with pytest.raises(InputError, match=r"(?s)line 5 .*total.*totals=.skip.*totals=.keep"):
         pairs(content)
     assert pairs(content, totals="skip") == [(10, 11), (20, 22), (5, 4), (7, 8)]
     assert len(pairs(content, totals="keep")) == 5

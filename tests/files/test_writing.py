@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from bestpoint.errors import InputError
-from bestpoint.files import xlsx
-from bestpoint.files.writing import write_extended, write_table
+from bestpoint.files.write import xlsx
+from bestpoint.files.write.writing import write_extended, write_table
 from bestpoint.saving import replacing
 
 

@@ -78,7 +78,6 @@ def test_months_with_no_year_must_come_in_calendar_order():
         ["2026-01-01", "2026-02-30"],
         ["13/01/2026", "01/13/2026"],
         ["2026-01-01", "46023"],
-        ["Jan-01", "Jan-02", "Jan-03"],
         ["week 1", "month 2"],
     ],
 )
@@ -89,7 +88,7 @@ def test_times_that_have_no_order_are_refused(cells):
 
 @pytest.mark.parametrize("dates", ["sideways", "%Q", "%"])
 def test_a_bad_format_is_refused(dates):
-    with pytest.raises(InputError, match="--dates"):
+    with pytest.raises(InputError, match="dates="):
         times("2026-01-01", dates=dates)
 
 

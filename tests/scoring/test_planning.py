@@ -86,7 +86,7 @@ def test_better_is_always_positive(metric, added):
 
 
 def test_faults_are_named(plan):
-    with pytest.raises(InputError, match="naive="):
+    with pytest.raises(InputError, match="needs time="):
         bp.value_added("y", "model", data=plan)
     with pytest.raises(InputError, match="tells the series apart"):
         bp.value_added("y", "model", time="month", data=plan)

@@ -1,6 +1,6 @@
 """The calendar of the rows: the length of a period, the seasons, and whether the rows form series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +8,11 @@ import numpy as np
 from bestpoint.calibration.scale import FEW
 from bestpoint.formula import variable
 from bestpoint.inputs import Ints
+from bestpoint.inputs.calendar import Period
 from bestpoint.observations import Observations
 from bestpoint.validation import Validation
 
 TIME, ISSUED = variable("time"), variable("issued")  # missing where the user gives none
-# Periods in days, with the number of them in each season. Months and years vary by a tenth or less.
-SEASONS = {1.0: (7, 364), 7.0: (52,), 30.4375: (12,), 91.3125: (4,), 365.25: ()}
 TABLE_STEPS, SERIES_STEPS = 64, 333  # a batch is one period, or else one in this many of those so far
 
 
@@ -43,20 +42,18 @@ class Clock:
         """From the rows `order`, which is by time."""
         assert rows.time
         times, series = rows.time.values[order], np.count_nonzero(np.bincount(rows.series[order]))
-        steps = np.diff(times)
-        steps = steps[steps > 0]
-        period = float(np.median(steps)) if len(steps) else 1.0
-        daily = round(min(1 / period, 24 * 60))
-        usual = SEASONS | ({1 / daily: (daily, 7 * daily)} if daily > 1 else {})
-        lengths = [days for days in usual if rows.time.is_date and abs(period / days - 1) < 0.1]
-        rows_per_cell = len(order) / (series * (len(steps) + 1))
-        overlap = 0 if rows.issued or rows_per_cell <= 1 else min(_overlap(rows, order), len(steps))
-        is_series = bool(rows.issued or (rows_per_cell > FEW and (lengths or rows.groups)))
-        if not (is_series and lengths):
-            return cls(float(times[0]), period, is_series, overlap)
+        period = Period.of(
+            replace(rows.time, values=times), rows.issued.values[order] if rows.issued else None
+        )
+        count = 1 + int(np.count_nonzero(np.diff(times)))
+        rows_per_cell = len(order) / (series * count)
+        overlap = 0 if rows.issued or rows_per_cell <= 1 else min(_overlap(rows, order), count - 1)
+        is_series = bool(rows.issued or (rows_per_cell > FEW and (period.length or rows.groups)))
+        if not (is_series and period.length):
+            return cls(float(times[0]), period.step, is_series, overlap)
         # A season counts once the series are about half as long, which also bounds the size of its tables.
-        seasons = tuple(length for length in usual[lengths[0]] if series * length <= 2 * len(order))
-        return cls(float(times[0]), lengths[0], True, overlap, seasons, max(daily, 1))
+        seasons = tuple(length for length in period.seasons if series * length <= 2 * len(order))
+        return cls(float(times[0]), period.length, True, overlap, seasons, max(round(1 / period.length), 1))
 
     def periods_between(self, start: Any, end: Any) -> Any:
         return np.floor((end - start) / self.period + 0.5)

@@ -1,20 +1,21 @@
-"""The program: finds the commands and runs one."""
+"""The program, which runs one of the commands."""
 
 import gc
 import inspect
 import io
-import pkgutil
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import bestpoint
-from bestpoint.cli import commands
+from bestpoint.cli.commands import COMMANDS, Command
 from bestpoint.cli.failures import plain_failures
+from bestpoint.cli.options import as_option, flag
+from bestpoint.questions import settings_spelled
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -35,9 +36,8 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_program)
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)
-        app.command(module.name)(_runnable(command))
+    for command, parameters in COMMANDS.items():
+        app.command(command.__name__, cls=_PlainCommand)(_runnable(command, parameters))
     return app
 
 
@@ -59,21 +59,26 @@ def _program(
     """
 
 
-def _runnable(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the error handler, and the fields of its parameter `source` in place of that."""
-    own = inspect.signature(command).parameters
-    shared = inspect.signature(own["source"].annotation).parameters if "source" in own else {}
+class _PlainCommand(TyperCommand):
+    """A command whose messages name options, and whose failures end in one message."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = [*ctx.command_path.split(), *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with settings_spelled(as_option), plain_failures(ctx.meta["typed"]):
+            return super().invoke(ctx)
+
+
+def _runnable(command: Command, parameters: Sequence[inspect.Parameter]) -> Command:
+    """The command as Typer takes it. It gets the options that were given, and --no-detect as detect=False."""
 
     def run(**arguments: Any) -> None:
-        if shared:
-            arguments["source"] = own["source"].annotation(**{name: arguments.pop(name) for name in shared})
-        with plain_failures():
-            command(**arguments)
+        given = {name: value for name, value in arguments.items() if value is not None}
+        command(**given | {name: False for name in given if flag(name).startswith("--no-")})
 
-    parameters = [parameter for name, parameter in (*own.items(), *shared.items()) if name != "source"]
-    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-    )
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__doc__ = command.__doc__
     return run

@@ -21,8 +21,9 @@ def to_stderr(text: str) -> None:
     print(_printable(text), file=sys.stderr, flush=True)
 
 
-def note(text: str) -> None:
-    to_stderr(f"Note: {text}")
+def note(*texts: str) -> None:
+    for text in texts:
+        to_stderr(f"Note: {text}")
 
 
 def say_json(value: Any, *, output: str | None = None) -> None:
@@ -30,7 +31,7 @@ def say_json(value: Any, *, output: str | None = None) -> None:
 
 
 @contextmanager
-def progress(doing: str, *, long: bool = False) -> Iterator[None]:
+def progress(doing: str, long: bool) -> Iterator[None]:
     """On a terminal, show a spinner and a clock once the work is slow. A log gets a line if it is `long`."""
     if not sys.stderr.isatty():
         if long:

@@ -15,6 +15,7 @@ from bestpoint.inputs import Floats, Policy
 from bestpoint.metrics import Metric, checked_rows
 from bestpoint.metrics.scores import SAFE, finish, safe_units
 from bestpoint.parallel import blocks, map_blocks
+from bestpoint.questions import setting
 from bestpoint.wording import counted
 
 
@@ -148,7 +149,7 @@ def finish_groups(metric: Metric, totals: Totals, policy: Policy) -> GroupScores
             raise InputError(
                 f"{metric.label} divides by the actuals' total, which is zero in "
                 f"{counted(int(all_zero.sum()), 'group')}, first in {first}. "
-                'Leave them unscored with zeros="skip", or use MAE.'
+                f"Leave them unscored with {setting('zeros', 'skip')}, or use MAE."
             )
         scored &= ~all_zero
     sums = [column[scored] for column in totals.sums]

@@ -109,7 +109,7 @@ class LazyRows:
         for number, (_, rule) in enumerate(self.rules, start=1):
             if count := int(rows[faults == number].sum(dtype=int)):
                 if rule.skip_as is None:
-                    raise RowError(rule.column, rule.problem, count, None, rule.advice)
+                    raise RowError(rule.column, rule.problem, count, None, rule.advice, rule.answers)
                 skipped[rule.skip_as] = skipped.get(rule.skip_as, 0) + count
         require_rows(int((faults == 0).sum()), skipped)
         return Summary(table, faults == 0, skipped)

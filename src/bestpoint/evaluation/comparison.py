@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestpoint.errors import InputError, MetricError
+from bestpoint.evaluation.accuracy import as_reported
 from bestpoint.evaluation.diagnosis import Diagnosis
 from bestpoint.evaluation.murphy import share_below
 from bestpoint.evaluation.reading import read_rows
@@ -85,7 +86,9 @@ def compare(
             "compare takes 2 or more columns of predictions, such as {'old': a, 'new': b}, but got 1. "
             "For one model use diagnose."
         )
-    return Comparison(_as_models(rows), with_zeros and _as_models(with_zeros), horizon)
+    comparison = Comparison(_as_models(rows), with_zeros and _as_models(with_zeros), horizon)
+    comparison.reported = comparison.blend.reported = as_reported(metric)
+    return comparison
 
 
 def _as_models(rows: Observations) -> Observations:
@@ -229,7 +232,9 @@ class Comparison(Report):
         ]
 
     def _sections(self) -> list[Section]:
-        return self.details() + FirstPage(self.observations, self.blend.calibration, "en").blend()
+        return (
+            self.details() + FirstPage(self.observations, self.metric, self.blend.calibration, "en").blend()
+        )
 
     def _contents(self) -> dict[str, Any]:
         names, blend = ("verdict", "ranking", "scores", "tests", "by_metric"), self.blend.calibrator

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestpoint.evaluation import breakdowns, slices
+from bestpoint.evaluation.accuracy import as_reported
 from bestpoint.evaluation.bias import bias_columns
 from bestpoint.evaluation.calibrating import CalibratedRows, fit_calibration, read_calibration
 from bestpoint.evaluation.corrections import Curves, has_slope
@@ -83,7 +84,9 @@ def diagnose(
     (0.75, 0.625, 0.125, 0.25)
     """
     request = Request(y_true, y_pred, sample_weight, groups, None, time, issued, data, Policy(zeros, missing))
-    return Diagnosis(*read_rows(specs.metric(metric), request, allow_gaps=True))
+    diagnosis = Diagnosis(*read_rows(specs.metric(metric), request, allow_gaps=True))
+    diagnosis.reported = as_reported(metric)
+    return diagnosis
 
 
 class Diagnosis(Report):
@@ -313,7 +316,7 @@ class Diagnosis(Report):
         return find_worst(self.forecast)
 
     def first_page(self, lang: Language = "en") -> list[Section]:
-        page = FirstPage(self.observations, self.calibration, lang)
+        page = FirstPage(self.observations, self.reported, self.calibration, lang)
         return [
             page.headline(self.score),
             *page.blend(),

@@ -19,6 +19,7 @@ class Report(ABC):
     def __init__(self, observations: Observations) -> None:
         self.observations = observations
         self.metric, self.rows, self.skipped = observations.metric, len(observations), observations.skipped
+        self.reported = self.metric  # as the first page speaks of it
 
     def murphy(self, thresholds: Values | None = None) -> "DataFrame":
         """The Murphy curves: where on the scale of the actuals each model's loss arises.

@@ -1,18 +1,20 @@
 """Actuals and forecasts that were read from files, and the way back into them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypedDict
 
 import polars as pl
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.files.columns import Columns
-from bestpoint.files.hidden import NO_COLUMN, locate, source_of
-from bestpoint.files.parts import Part
-from bestpoint.files.table import Frame, Page, names_of
+from bestpoint.files.layout.columns import Columns
+from bestpoint.files.layout.hidden import NO_COLUMN, locate, source_of
+from bestpoint.files.layout.parts import Part
+from bestpoint.files.read.table import Frame, Page, names_of
+from bestpoint.files.write.writing import check_outputs, write_table
 from bestpoint.inputs import floats
 from bestpoint.inputs.types import Values
 
@@ -31,6 +33,7 @@ class Origin:
 
     parts: Mapping[int, tuple[Part, Columns]]
     pred: str  # the forecast whose rows these are
+    files: Sequence[Path]
     cells: pl.LazyFrame = field(default_factory=pl.LazyFrame)
 
     def place(self, cell: int) -> str:
@@ -38,7 +41,7 @@ class Origin:
         part, _ = self.parts[number]
         where = f"{part.table.place(row)} of {part.page.name}"
         return where + (
-            f', under "{part.across.headings[column].period}"' if part.across and column != NO_COLUMN else ""
+            f', under "{part.across.headings[column].label}"' if part.across and column != NO_COLUMN else ""
         )
 
     def refusal(self, error: RowError) -> InputError:
@@ -55,7 +58,7 @@ class Origin:
             )
             part, _ = self.parts[number]
             if part.across and column != NO_COLUMN:
-                error.problem += f' under "{part.across.headings[column].period}"'
+                error.problem += f' under "{part.across.headings[column].label}"'
         return part.table.refusal(error)
 
 
@@ -123,6 +126,16 @@ class Dataset:
             encoding = f", read as {style.encoding}" if style and not style.encoding.startswith("utf") else ""
             layouts.setdefault(part.layout + encoding, []).append(part.page)
         return "; ".join(f"{names_of(pages)} ({layout})" for layout, pages in layouts.items())
+
+    @property
+    def pred(self) -> str | list[str]:
+        """The one forecast's name, or else the names of all."""
+        return self.preds if self.preds[1:] else self.preds[0]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether `frame` is lazy."""
+        return isinstance(self.frame, pl.LazyFrame)
 
     @property
     def has_outcome(self) -> pl.Expr:
@@ -218,6 +231,7 @@ class Dataset:
         ----------
         path : str or path
             Its ending picks the format: .xlsx, .xlsm, .csv, .tsv or .parquet. "-" is standard output.
+            A file that was read is refused.
         values : array-like or polars frame
             One number for each row of `frame`, or a frame of several such columns.
         name : str
@@ -228,8 +242,9 @@ class Dataset:
         str
             A sentence that says what was written, and what could not be kept.
         """
-        from bestpoint.files.output import write_dataset
+        from bestpoint.files.write.output import write_dataset
 
+        check_outputs(self.origin.files, path)
         if not isinstance(values, pl.DataFrame | pl.LazyFrame):
             values = pl.Series(name, floats(values, "values"), nan_to_null=True).to_frame()
         if isinstance(values, pl.DataFrame) and len(values) != (
@@ -249,6 +264,5 @@ class Dataset:
             Its ending picks the format.
         table : polars.DataFrame
         """
-        from bestpoint.files.writing import write_table
-
+        check_outputs(self.origin.files, path)
         write_table(os.fspath(path), table, next(iter(self.origin.parts.values()))[1])

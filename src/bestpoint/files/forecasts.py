@@ -2,28 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.files.columns import Columns, read_columns, time_name
-from bestpoint.files.headers import Wanted
-from bestpoint.files.hubs import read_hub_folder
-from bestpoint.files.level_headers import join_header
+from bestpoint.files.layout.columns import Columns, read_columns
+from bestpoint.files.layout.hubs import read_hub_folder
+from bestpoint.files.layout.level_headers import join_header
+from bestpoint.files.layout.times import read_clock
 from bestpoint.files.options import ReadOptions
-from bestpoint.files.quantities import GAP
-from bestpoint.files.reading import read_table
-from bestpoint.files.table import Table
-from bestpoint.forecasts import layouts
+from bestpoint.files.read.opening import Source
+from bestpoint.files.read.table import Table
 from bestpoint.forecasts.layouts import Long, Roles, find_layout
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.forecasts.tables import ForecastTable, as_roles, clock_columns
 from bestpoint.inputs.types import Frame, Interpolation
+from bestpoint.questions import QuestionError, taken_from, with_all_questions
+from bestpoint.roles import OUTCOME, VALUE, Wanted
 
 
 def read_forecasts(
@@ -79,11 +78,17 @@ def read_forecasts(
     named |= {"weight": weight, "actual": actual, "time": time, "issued": issued, "interval": interval}
     if not isinstance(source, str | PathLike):
         return ForecastTable.from_frame(source, **joining, **named)
-    return read_forecast_file(Path(source), as_roles(**named), joining, options or ReadOptions())[0]
+    file = Source(source)
+
+    def read(**settings: Any) -> ForecastTable:
+        roles = as_roles(**taken_from(settings, named))
+        return read_forecast_file(file, roles, joining, ReadOptions(**settings))[0]
+
+    return with_all_questions(read, named | asdict(options or ReadOptions()))
 
 
 def read_forecast_file(
-    path: str | Path,
+    source: Source,
     roles: Roles,
     joining: dict[str, Any],
     options: ReadOptions,
@@ -93,10 +98,10 @@ def read_forecast_file(
     read_clocks: bool = True,
 ) -> tuple[ForecastTable, Columns]:
     """The forecasts, and the columns as read. `numbers` are further ones, and `time` the parts of a time."""
-    wanted = [Wanted("--actual", roles.actual, layouts.OUTCOME), Wanted("--pred", roles.pred, layouts.VALUE)]
-    table = read_hub_folder(Path(path), wanted, options) or join_header(read_table(path, wanted, options))
+    wanted = [Wanted("actual", roles.actual, OUTCOME), Wanted("pred", roles.pred, VALUE)]
+    table = read_hub_folder(source, wanted, options) or join_header(source.table(wanted, options))
     roles = _as_spelled(table, roles)
-    numbers = [table.find(Wanted("--metric or --multiple-of", name)) for name in numbers]
+    numbers = [table.find(Wanted("", name)) for name in numbers]
     with _errors_in(table):
         layout = find_layout([name for name in table.names if name not in numbers], roles)
     forecasts = layout.forecasts
@@ -110,14 +115,16 @@ def read_forecast_file(
     frame = columns.frame.lazy().collect()
     columns = replace(columns, frame=frame)
     if read_clocks and layout.actual and frame[layout.actual].count():
-        parts = [table.find(Wanted("--time", name)) for name in time]
+        parts = [table.find(Wanted("time", name)) for name in time]
         with _errors_in(table):
             found = clock_columns(table.names, replace(roles, time=parts[0]) if parts else roles)
         clocks = {role: parts if role == "time" and parts else [name] for role, name in found.items()}
+        # The times get a name apart from the file's own, since the same column may be a key too.
+        named = {role: " + ".join(names) + " " for role, names in clocks.items()}
         frame = frame.with_columns(
-            _read_clock(table, options, layout.actual, names) for names in clocks.values()
+            _read_clock(table, options, layout.actual, clocks[role]).alias(named[role]) for role in clocks
         )
-        roles = replace(roles, **{role: time_name(names) for role, names in clocks.items()})  # type: ignore[arg-type]
+        roles = replace(roles, **named)  # type: ignore[arg-type]
     with errors_with_line_numbers(table), _errors_in(table):
         read = ForecastTable.of(nw.from_native(frame), layout, roles, joining)
     return replace(read, notes=[*columns.notes, *read.notes]), columns
@@ -132,7 +139,7 @@ def errors_with_line_numbers(table: Table) -> Iterator[None]:
         raise InputError(f"{table.name}: {error.worded('on ' + table.place(error.row))}") from None
     except RowError as error:
         if error.column == "values" and "values" not in table.names:  # they lie in several columns
-            raise InputError(table.describe(error).replace('column "values"', "a value", 1)) from None
+            error.column = ""
         raise table.refusal(error) from None
 
 
@@ -140,7 +147,7 @@ def errors_with_line_numbers(table: Table) -> Iterator[None]:
 def _errors_in(table: Table) -> Iterator[None]:
     try:
         yield
-    except RowError:
+    except (RowError, QuestionError):
         raise
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
@@ -148,15 +155,10 @@ def _errors_in(table: Table) -> Iterator[None]:
 
 def _as_spelled(table: Table, roles: Roles) -> Roles:
     """The named columns as the table spells them, whatever case or spacing the user typed."""
-    named = {
-        role: getattr(roles, role) for role in ("pred", "quantile", "weight", "actual", "time", "issued")
-    }
-    found: dict[str, Any] = {
-        role: name and table.find(Wanted(f"--{role}", name)) for role, name in named.items()
-    }
-    return replace(
-        roles, keys=[*dict.fromkeys(table.find(Wanted("--key", name)) for name in roles.keys)], **found
-    )
+    named = ("pred", "quantile", "weight", "actual", "time", "issued")
+    found: dict[str, Any] = {x: table.find(Wanted(x, name)) for x in named if (name := getattr(roles, x))}
+    keys = [table.find(Wanted("keys", name)) for name in roles.keys]
+    return replace(roles, keys=list(dict.fromkeys(keys)), **found)
 
 
 def _read_clock(table: Table, options: ReadOptions, actual: str, parts: Sequence[str]) -> pl.Series:
@@ -164,7 +166,5 @@ def _read_clock(table: Table, options: ReadOptions, actual: str, parts: Sequence
     options = replace(
         options, totals="keep", empty_labels="above" if options.empty_labels == "above" else "keep"
     )
-    texts = [pl.col(name) for name in parts if table.cells.collect_schema()[name] == pl.String]
-    cells = table.cells.with_columns(pl.when(~text.str.contains(GAP)).then(text) for text in texts)
-    read = read_columns(replace(table, cells=cells), options, numbers=[actual], gaps=[actual], time=parts)
-    return read.frame.lazy().collect()[time_name(parts)]
+    read = read_columns(table, options, numbers=[actual], gaps=[actual])
+    return read.table.column(read_clock(read, parts, options).when)

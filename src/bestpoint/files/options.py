@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bestpoint.errors import InputError
+from bestpoint.questions import setting
+from bestpoint.roles import as_list
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 MARKS = {"point": ".", "dot": ".", "comma": ","}
@@ -14,6 +16,7 @@ CHOICES: dict[str, Sequence[Any]] = {
     "missing": ("raise", "skip"),
     "blank_actuals": ("raise", "zero", "unknown"),
     "trailing_zeros": ("raise", "future", "keep"),
+    "closed_periods": ("skip", "keep"),
     "fiscal_start": (None, *range(1, 13)),
 }
 
@@ -31,7 +34,8 @@ class ReadOptions:
     decimal : {"point", "comma"}, optional
         The decimal mark.
     dates : str, optional
-        "day-first", "month-first", "year-first", or a `strptime` format.
+        "day-first", "month-first", "year-first", with no year "day-month" or "month-day", or a
+        `strptime` format.
     totals : {"raise", "skip", "keep"}
         For rows that add up other rows.
     empty_labels : {"raise", "above", "keep"}
@@ -42,6 +46,8 @@ class ReadOptions:
         For an empty actual in a period that has passed.
     trailing_zeros : {"raise", "future", "keep"}
         For last periods in which every actual is 0.
+    closed_periods : {"skip", "keep"}
+        For periods in which every forecast equals its actual.
     fiscal_start : int, optional
         The month in which the years of a year column begin.
 
@@ -62,14 +68,15 @@ class ReadOptions:
     blank_actuals: Literal["raise", "zero", "unknown"] = "raise"
     trailing_zeros: Literal["raise", "future", "keep"] = "raise"
     fiscal_start: int | None = None
+    closed_periods: Literal["skip", "keep"] = "skip"
 
     def __post_init__(self) -> None:
         separator = self.separator and SEPARATORS.get(self.separator, self.separator)
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-            raise InputError(f'--separator takes one ASCII character, or tab, not "{separator}".')
+            raise InputError(f'{setting("separator")} takes one ASCII character, or tab, not "{separator}".')
         decimal = self.decimal and MARKS.get(self.decimal, self.decimal)
         if decimal not in (None, ".", ","):
-            raise InputError(f'--decimal takes point or comma, not "{decimal}".')
+            raise InputError(f'{setting("decimal")} takes point or comma, not "{decimal}".')
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} is one of {list(choices)}, not {getattr(self, name)!r}.")
@@ -79,4 +86,4 @@ class ReadOptions:
     @property
     def sheets(self) -> list[str]:
         """The names in `sheet`."""
-        return [self.sheet] if isinstance(self.sheet, str) else list(self.sheet or ())
+        return as_list(self.sheet)

@@ -18,6 +18,7 @@ from bestpoint.inputs.screening import screen
 from bestpoint.inputs.types import Values
 from bestpoint.metrics import MetricLike, specs
 from bestpoint.metrics.rows import column_rules, select_columns
+from bestpoint.questions import setting
 from bestpoint.wording import listed
 
 
@@ -97,9 +98,16 @@ def as_task(
             Rule(name, "is not a positive number", lambda x: ~np.isfinite(x) | (x <= 0), "Give a pack size.")
         ]
         if integer:
-            rules.append(Rule(name, "is not a whole number", lambda x: x % 1 != 0, "Leave out integer=True."))
+            rules.append(
+                Rule(
+                    name,
+                    "is not a whole number",
+                    lambda x: x % 1 != 0,
+                    f"Leave out {setting('integer', True)}.",
+                )
+            )
         if np.ndim(given) == 0 and (broken := [rule for rule in rules if rule.breaks(steps[0])]):
-            raise InputError(f"multiple_of={given} {broken[0].problem}. {broken[0].advice}")
+            raise InputError(f"{setting('multiple_of', given)} {broken[0].problem}. {broken[0].advice}")
         screen({name: steps}, rules)
     columns = {
         name: per_forecast(forecast, given, name) for name, given in select_columns(metric, data).items()

@@ -10,6 +10,7 @@ import numpy as np
 from bestpoint.forecasts.task import Task
 from bestpoint.inputs import Floats, Ints
 from bestpoint.metrics.sample import Term
+from bestpoint.questions import setting
 
 
 def in_unit(term: Term, unit: float) -> Term:
@@ -99,7 +100,7 @@ class Forecast(ABC):
 
     def why_not(self, row: int, task: Task) -> str:
         """Why the forecast at `row` has no optimum, and the way out."""
-        way_out = 'Use MAE or RMSE, or let such forecasts stand with zeros="skip".'
+        way_out = f"Use MAE or RMSE, or let such forecasts stand with {setting('zeros', 'skip')}."
         return f"Every value is zero, so all points score the same. {way_out if self.shape else 'Use MAE.'}"
 
     def remarks(self, points: Floats, task: Task) -> list[str]:

@@ -30,21 +30,26 @@ QUANTILE = re.compile(
     r"|(?:(?P<owner>.+?)[-_ ]+)?(?P<bare>0?[.,]\d+|\d+(?:[.,]\d+)?%)",
     re.IGNORECASE,
 )
+# The number after such a name, as in SES_0.1, is the method's parameter.
+METHOD = re.compile(
+    r"(?:.*[-_ ])?(?:s?es|des|ets|ew?ma|holt\w*|\w*smooth\w*|croston\w*|tsb|sba"
+    r"|theta|ridge|lasso|elasticnet|alpha)",
+    re.IGNORECASE,
+)
 NAMELESS_MIDDLES = ["(?i)median", "(?i)point[-_ .]?forecast"]
 Levels = dict[str, float]  # by column
 
 
 def quantile_columns(names: Sequence[str]) -> dict[str, Levels]:
     """Each model's quantile columns, such as 0.1, q10, sales_p90 or ETS-lo-80. A model can be nameless."""
-    models: dict[str, Levels] = {}
     spellings: dict[str, dict[str, str]] = {}
+    bounds: dict[str, dict[str, re.Match[str]]] = {}
     for name in names:
         if match := _first_match(INTERVALS, name):
-            coverage = float(match["number"].replace(",", "."))
-            models.setdefault(match["model"] or "", {})[name] = _bound(
-                match, coverage / (1 if coverage < 1 else 100)
-            )
-        elif match := QUANTILE.fullmatch(name):
+            bounds.setdefault(match["model"] or "", {})[name] = match
+    models = {model: _interval_levels(matches) for model, matches in bounds.items()}
+    for name in (name for name in names if name not in models and not _first_match(INTERVALS, name)):
+        if (match := QUANTILE.fullmatch(name)) and not METHOD.fullmatch(match["owner"] or ""):
             model = match["model"] or match["owner"] or ""
             spellings.setdefault(model, {})[name] = (match["number"] or match["bare"]).replace(",", ".")
     for model, spelled in spellings.items():
@@ -118,6 +123,22 @@ def joined_name(name: object) -> str:
 
 def _first_match(patterns: Sequence[re.Pattern[str]], name: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None)
+
+
+def _interval_levels(bounds: dict[str, re.Match[str]]) -> Levels:
+    """The numbers are coverages, as in lo-80 and hi-80; or levels, as in lower_2.5 and upper_97.5."""
+    numbers = {name: float(match["number"].replace(",", ".")) for name, match in bounds.items()}
+    lower = {numbers[name] for name, match in bounds.items() if match["side"].lower().startswith("lo")}
+    upper = {numbers[name] for name, match in bounds.items() if not match["side"].lower().startswith("lo")}
+    whole = 1 if max(numbers.values()) < 1 else 100
+    if lower and upper and max(lower) < whole / 2 < min(upper):
+        return {name: round(number / whole, 9) for name, number in numbers.items()}
+    # Nixtla's libraries always write percent.
+    in_percent = {name for name, number in numbers.items() if number >= 1 or re.search("-(?:lo|hi)-|%", name)}
+    return {
+        name: _bound(bounds[name], number / (100 if name in in_percent else 1))
+        for name, number in numbers.items()
+    }
 
 
 def _bound(match: re.Match[str], coverage: float) -> float:

@@ -22,6 +22,7 @@ from bestpoint.metrics.functionals import Mean, Quantile
 from bestpoint.metrics.functionals.tilted import IDENTITY
 from bestpoint.metrics.sample import Term
 from bestpoint.parallel import BLOCK, blocks
+from bestpoint.questions import setting
 
 BATCH = 2048
 ONLY_ZERO, UNDEFINED = -1, -2
@@ -50,7 +51,9 @@ class Distributions(Forecast):
             parts = (np.arange(part.start, part.stop) for part in blocks(self.size, size=BLOCK))
             invalid = np.concatenate([np.isnan(self._support(rows)[1]).any(axis=0) for rows in parts])
             if invalid.any():
-                advice = 'Correct the parameters, or leave such forecasts out with missing="skip".'
+                advice = (
+                    f"Correct the parameters, or leave such forecasts out with {setting('missing', 'skip')}."
+                )
                 problem = "has a missing or invalid parameter"
                 raise RowError("The distribution", problem, int(invalid.sum()), int(invalid.argmax()), advice)
         return blocks(self.size, size=BATCH)
@@ -89,7 +92,7 @@ class Distributions(Forecast):
             if self.handle.discrete:
                 return (
                     f"The outcome can be zero, where {label} is undefined. "
-                    'Answer for the non-zero part with zeros="skip", or use WAPE or MAE.'
+                    f"Answer for the non-zero part with {setting('zeros', 'skip')}, or use WAPE or MAE."
                 )
             return (
                 "The distribution has density at zero, which makes the expected loss infinite for any "

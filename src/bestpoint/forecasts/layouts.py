@@ -12,26 +12,17 @@ from bestpoint.forecasts.column_names import (
     sample_columns,
     split_series,
 )
-from bestpoint.header_words import ACTUAL, AMOUNT, ISSUE_TIME, PRED, TARGET_TIME, matching_names
 from bestpoint.inputs.columns import require_column
+from bestpoint.questions import ask, setting
+from bestpoint.roles import OUTCOME, VALUE, Wanted
 from bestpoint.wording import listed
 
 # Patterns for a name without its case, spaces and unit, the surest first.
-_ACTUAL, _PRED = f"(?:{ACTUAL}|ytrue)", f"(?:{PRED}|pred|ypred|yhat)"
-OUTCOME = (
-    _ACTUAL,
-    f"{AMOUNT}*{_ACTUAL}{AMOUNT}*",
-    "y",
-    "obs|observation|outcome|truth|(?:true|oracle)value",
-)
-VALUE = ("value", _PRED, f"{AMOUNT}*{_PRED}{AMOUNT}*")
 LEVEL = ("quantiles?|quantilelevel|outputtypeid",)
 PERHAPS_LEVEL = ("level|tau|q|prob|probability",)
 MEMBER = ("(?:sample|member|ensemblemember|draw|reali[sz]ation|simulation|path)(?:id|no|index)?",)
 KIND = ("outputtype", "type")
 WEIGHT = ("(?:sample|member)?weights?",)
-TIME = (TARGET_TIME, "date|datetime|timestamp|time")
-ISSUE = (ISSUE_TIME,)
 PROPHET_INTERVAL = 0.8
 PROPHET_PARTS = ("trend", "cap", "floor")  # and every component that has bounds
 
@@ -103,28 +94,19 @@ def find_layout(names: Sequence[str], roles: Roles) -> Layout:
         None, [roles.pred, roles.quantile, roles.weight, roles.time, roles.issued, *roles.keys]
     ):
         require_column(name, list(names))
-    actual = find_column(names, "actual", roles.actual, OUTCOME)
+    actual = Wanted("actual", roles.actual, OUTCOME).find(names)
     free = [
         name for name in names if name not in (actual, roles.weight, roles.time, roles.issued, *roles.keys)
     ]
     forecasts = _find_wide(free, roles) or _find_long(names, free, roles)
     if roles.weight and (isinstance(forecasts, Wide) or (forecasts.level and not forecasts.kind)):
-        raise InputError("weight= weighs members, so it needs a table with one row for each sample.")
+        raise InputError(
+            f"{setting('weight')} weighs members, so it needs a table with one row for each sample."
+        )
     if actual in (*forecasts.columns, *roles.keys):
         raise InputError(f'"{actual}" holds the outcomes, so it cannot also be a forecast or a key.')
     keys = list(roles.keys) or [name for name in names if name not in (actual, *forecasts.columns)]
     return Layout(forecasts, keys, actual)
-
-
-def find_column(names: Sequence[str], role: str, given: str | None, patterns: Sequence[str]) -> str | None:
-    """The column `given` for a role, or else the one whose name fits it, if there is one."""
-    if given is not None:
-        require_column(given, list(names))
-        return given
-    found = [names[position] for position in matching_names(names, patterns)]
-    if len(found) > 1:
-        raise InputError(f"{listed(found)} could each be meant. Choose one with {role}=.")
-    return next(iter(found), None)
 
 
 def _find_wide(names: list[str], roles: Roles) -> Wide | None:
@@ -133,7 +115,9 @@ def _find_wide(names: list[str], roles: Roles) -> Wide | None:
     if roles.pred is not None or roles.quantile is not None:
         return None
     if roles.interval is not None and not 0 < roles.interval < 1:
-        raise InputError(f"interval={roles.interval:g} is not a share, such as 0.8 for an 80% interval.")
+        raise InputError(
+            f"{setting('interval', roles.interval)} is not a share, such as 0.8 for an 80% interval."
+        )
     if {"yhat_lower", "yhat_upper"} <= set(names):
         return _prophet(names, roles.interval)
     if quantiles := quantile_columns(names):
@@ -143,18 +127,16 @@ def _find_wide(names: list[str], roles: Roles) -> Wide | None:
     if bounds := bound_columns(names, roles.interval or 0.5):
         if roles.interval is not None:
             return _with_note_on_middle(bounds)
-        if not find_column(names, "quantile", None, LEVEL + MEMBER):
-            raise InputError(
-                f"The columns {listed(Wide(bounds).numbers)} do not say how wide their interval is. "
-                "Give its coverage, as in interval=0.95."
-            )
+        if not Wanted("quantile", None, LEVEL + MEMBER).find(names):
+            problem = f"The columns {listed(Wide(bounds).numbers)} do not say how wide their interval is."
+            raise ask(problem, "interval", {share: f"it covers {share:.0%}" for share in (0.95, 0.9, 0.8)})
     return None
 
 
 def _with_note_on_middle(quantiles: dict[str, Levels]) -> Wide:
     note = (
         "Two quantiles do not show where the middle lies, so positive ones are taken for a lognormal's. "
-        'If they are symmetric about it, add the median or use interpolation="linear".'
+        f"If they are symmetric about it, add the median or use {setting('interpolation', 'linear')}."
     )
     return Wide(quantiles, notes=[note] * any(len(levels) == 2 for levels in quantiles.values()))
 
@@ -165,32 +147,34 @@ def _prophet(names: list[str], interval: float | None) -> Wide:
     forecast = {"": bounds.pop("yhat")}
     note = (
         f"Took Prophet's interval for its default, {PROPHET_INTERVAL:.0%}. "
-        "If interval_width was another, give it, as in interval=0.95."
+        f"If interval_width was another, give it, as in {setting('interval', 0.95)}."
     )
     return Wide(forecast, unused=[*Wide(bounds).numbers, *PROPHET_PARTS], notes=[note] * (interval is None))
 
 
 def _find_long(names: Sequence[str], free: list[str], roles: Roles) -> Long:
-    level = find_column(names, "quantile", roles.quantile, LEVEL)
-    member = None if level else find_column(free, "keys", None, MEMBER)
+    level = Wanted("quantile", roles.quantile, LEVEL).find(names)
+    member = None if level else Wanted("keys", None, MEMBER).find(free)
     if level is None and member is None:
-        level = find_column(free, "quantile", None, PERHAPS_LEVEL)
+        level = Wanted("quantile", None, PERHAPS_LEVEL).find(free)
     if level is None and member is None and roles.pred is None and not roles.keys:
         raise InputError(
             "No columns clearly hold quantiles or samples. Quantile columns have names such as 0.1, q10, p90 "
-            'or model-lo-80. Name sample columns with samples="draw*". For one row per quantile give pred= '
-            f"and quantile=, and for one row per sample pred= and keys=. The columns are {listed(names)}."
+            f"or model-lo-80. Name sample columns with {setting('samples', 'draw*')}. For one row per "
+            f"quantile give {setting('pred')} and {setting('quantile')}, and for one row per sample "
+            f"{setting('pred')} and {setting('keys')}. The columns are {listed(names)}."
         )
-    value = find_column(names, "pred", roles.pred, VALUE)
+    value = Wanted("pred", roles.pred, VALUE).find(names)
     if value is None:
         raise InputError(
-            f"No column clearly holds the values. Name it with pred=. The columns are {listed(names)}."
+            f"No column clearly holds the values. Name it with {setting('pred')}. "
+            f"The columns are {listed(names)}."
         )
     if level:
-        return Long(value, level, weight=roles.weight, kind=find_column(names, "keys", None, KIND))
+        return Long(value, level, weight=roles.weight, kind=Wanted("keys", None, KIND).find(names))
     # Left as keys, a weight or a chain would split each forecast.
-    weight = roles.weight or (None if roles.keys else find_column(names, "weight", None, WEIGHT))
-    chain = member and find_column(free, "keys", None, ["chain"])
+    weight = roles.weight or (None if roles.keys else Wanted("weight", None, WEIGHT).find(names))
+    chain = member and Wanted("keys", None, ["chain"]).find(free)
     return Long(value, members=list(filter(None, [member, chain])), weight=weight)
 
 
@@ -199,6 +183,8 @@ def _matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
     for pattern in patterns:
         some = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
         if not some:
-            raise InputError(f'No column matches samples="{pattern}". The columns are {listed(names)}.')
+            raise InputError(
+                f"No column matches {setting('samples', pattern)}. The columns are {listed(names)}."
+            )
         found += some
     return list(dict.fromkeys(found))

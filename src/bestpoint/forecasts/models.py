@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +18,7 @@ from bestpoint.forecasts.frames import LongQuantiles, one_per_forecast
 from bestpoint.forecasts.layouts import Layout, Long, Wide
 from bestpoint.forecasts.quantiles import Quantiles
 from bestpoint.inputs import Floats, Ints, Labels, Mask, cross, floats, labels
+from bestpoint.questions import setting
 from bestpoint.wording import counted, listed
 
 USABLE_KINDS = ("quantile", "sample")  # a forecast that has both uses the first
@@ -110,6 +111,7 @@ def _read_wide(frame: Table, layout: Wide, joining: dict[str, Any]) -> tuple[lis
         used[rows] = True
         if len(rows):
             levels = list(layout.quantiles.get(name, {}).values())
+            _require_rising(values[rows], layout.quantiles.get(name, {}))
             forecast = Quantiles(values[rows], levels, **joining) if levels else Ensemble(values[rows])
             models.append(ModelForecasts(name, forecast, rows, np.arange(len(rows))))
     unused = frame[np.flatnonzero(~used)]
@@ -120,6 +122,17 @@ def _read_wide(frame: Table, layout: Wide, joining: dict[str, Any]) -> tuple[lis
         *layout.notes,
         *([f"Left out: {counted(int(blank), 'row')} (no forecast)."] if blank else []),
     ]
+
+
+def _require_rising(values: Floats, levels: Mapping[str, float]) -> None:
+    """Neighbouring quantiles may cross. The lowest and the highest often do only if they are models."""
+    if len(levels) > 1 and len(values) >= 10:
+        order, names = np.argsort(list(levels.values())), list(levels)
+        if np.mean(values[:, order[0]] > values[:, order[-1]]) > 0.2:
+            raise InputError(
+                f'"{names[order[0]]}" is often above "{names[order[-1]]}", so they are not quantiles. '
+                "If they are the forecasts of several models, score or calibrate them."
+            )
 
 
 def _read_long(
@@ -172,7 +185,7 @@ def _read_rows(
     if len(firsts) == len(rows) > 1:
         raise InputError(
             f"No two rows agree in {listed(keys)}, so each would be a forecast of its own. "
-            "Name the columns that identify a forecast with keys=."
+            f"Name the columns that identify a forecast with {setting('keys')}."
         )
     with _errors_at(rows):
         if layout.level:

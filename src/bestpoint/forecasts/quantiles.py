@@ -15,6 +15,7 @@ from bestpoint.inputs.screening import is_clean, require_rows, screen
 from bestpoint.inputs.types import Interpolation, Values
 from bestpoint.metrics import Sample
 from bestpoint.parallel import BLOCK, blocks
+from bestpoint.questions import setting
 from bestpoint.wording import counted
 
 INTERPOLATIONS = ("probit-log", "linear")
@@ -73,7 +74,9 @@ class Quantiles(Forecast):
         if not ((self.levels >= 0) & (self.levels <= 1)).all():
             raise InputError("levels must lie between 0 and 1, such as 0.9 for the 90th percentile.")
         if interpolation != "linear" and np.isin(self.levels, (0, 1)).any():
-            raise InputError('The levels 0 and 1 need interpolation="linear". Use that, or leave them out.')
+            raise InputError(
+                f"The levels 0 and 1 need {setting('interpolation', 'linear')}. Use that, or leave them out."
+            )
         if len(np.unique(self.levels)) < max(2, len(self.levels)):
             raise InputError("levels must hold two or more levels, all different.")
         if self.values.shape[-1:] != self.levels.shape:
@@ -153,7 +156,10 @@ class Quantiles(Forecast):
     def why_not(self, row: int, task: Task) -> str:
         if np.nanmax(abs(self._rows[row])) < (0.5 if task.integer else np.finfo(float).tiny):
             return super().why_not(row, task)
-        return 'Its expected loss is infinite in the extrapolated tails. interpolation="linear" has none.'
+        return (
+            "Its expected loss is infinite in the extrapolated tails. "
+            f"{setting('interpolation', 'linear')} has none."
+        )
 
     def remarks(self, points: Floats, task: Task) -> list[str]:
         below = above = 0
@@ -186,13 +192,14 @@ def quantile_rules(name: str, task: Task) -> list[Rule]:
     if domain is not Domain.REAL:
         advice = (
             f"A negative quantile allows outcomes on both sides of zero, and {label} needs them {domain}. "
-            "If outcomes cannot be negative, say so with nonnegative=True. Otherwise use MAE or RMSE."
+            f"If outcomes cannot be negative, say so with {setting('nonnegative', True)}. "
+            "Otherwise use MAE or RMSE."
         )
         rules.append(Rule(name, "is negative", lambda x: x < 0, advice))
     if not domain.holds_zero and task.policy.zeros == "raise":
         advice = (
             f"A quantile of zero means that the outcome can be zero, so {label} has no optimum. "
-            'Answer for the non-zero part with zeros="skip", or use WAPE or MAE.'
+            f"Answer for the non-zero part with {setting('zeros', 'skip')}, or use WAPE or MAE."
         )
         is_zero = (lambda x: x < 0.5) if task.integer else (lambda x: x == 0)
         rules.append(Rule(name, "rounds to zero" if task.integer else "is zero", is_zero, advice))

@@ -9,15 +9,15 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bestpoint.errors import InputError, RowError
-from bestpoint.forecasts import layouts
 from bestpoint.forecasts.column_names import joined_name
-from bestpoint.forecasts.layouts import Layout, Roles, find_column, find_layout
+from bestpoint.forecasts.layouts import Layout, Roles, find_layout
 from bestpoint.forecasts.models import ModelForecasts, Table, read_models
 from bestpoint.forecasts.solving import Unanswered
 from bestpoint.inputs import Floats, floats
 from bestpoint.inputs.columns import require_column
 from bestpoint.inputs.types import Frame, Interpolation, Values
 from bestpoint.metrics import Metric
+from bestpoint.roles import ISSUE_TIME, OUTCOME_TIME, Wanted, as_list
 from bestpoint.wording import counted, free_name
 
 
@@ -76,7 +76,7 @@ class ForecastTable:
         Parameters
         ----------
         frame : dataframe
-            A lazy one is collected. A pandas index counts as key columns.
+            A lazy one is collected. A pandas index counts as key columns, unless it is numbers with no name.
         interpolation, nonnegative, **columns
             As for `bestpoint.read_forecasts`.
 
@@ -175,22 +175,27 @@ class ForecastTable:
 
 
 def as_roles(samples: str | Sequence[str] = (), keys: str | Sequence[str] = (), **others: Any) -> Roles:
-    samples, keys = ([names] if isinstance(names, str) else list(names) for names in (samples, keys))
-    return Roles(samples=samples, keys=keys, **others)
+    return Roles(samples=as_list(samples), keys=as_list(keys), **others)
 
 
 def clock_columns(names: Sequence[str], roles: Roles) -> dict[str, str]:
     """The columns of `time` and `issued`, as far as there are any."""
-    wanted = {"time": (roles.time, layouts.TIME), "issued": (roles.issued, layouts.ISSUE)}
-    return {role: name for role in wanted if (name := find_column(names, role, *wanted[role]))}
+    wanted = Wanted("time", roles.time, OUTCOME_TIME), Wanted("issued", roles.issued, ISSUE_TIME)
+    return {column.role: name for column in wanted if (name := column.find(names))}
 
 
 def _flat_table(frame: Any) -> Table:
     """An eager frame with one name for each column. A pandas index becomes columns, unless it only counts."""
     if hasattr(frame, "iloc") and hasattr(frame, "set_axis") and frame.ndim == 2:
-        index, frame = frame.index, frame.set_axis([joined_name(name) for name in frame.columns], axis=1)
-        counts_rows = type(index).__name__ == "RangeIndex" and index.name is None and index.start == 0
-        frame = frame.reset_index(drop=counts_rows or set(index.names) <= set(frame), allow_duplicates=True)
+        # Only sktime, whose columns have several levels, numbers its periods in an index with no name.
+        levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+        counters = [k for k, level in enumerate(levels) if level.name is None and level.dtype.kind in "iu"]
+        if frame.columns.nlevels > 1 and frame.index.is_unique and len(frame) and frame.index[0] != 0:
+            counters = []
+        frame = frame.reset_index(counters, drop=True) if counters else frame
+        frame = frame.set_axis([joined_name(name) for name in frame.columns], axis=1)
+        is_redundant = len(counters) == len(levels) or set(frame.index.names) <= set(frame)
+        frame = frame.reset_index(drop=is_redundant, allow_duplicates=True)
     try:
         table = nw.from_dict(frame, backend="polars") if isinstance(frame, dict) else nw.from_native(frame)
     except (TypeError, nw.exceptions.DuplicateError) as error:

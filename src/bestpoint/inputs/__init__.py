@@ -1,12 +1,12 @@
 """The gate: every input becomes checked numbers or labels here, or is refused."""
 
+from bestpoint.inputs.calendar import Times, ranks, read_times
 from bestpoint.inputs.columns import Floats, Ints, Mask, floats, numbers, require_aligned, select, table
 from bestpoint.inputs.domains import Domain
 from bestpoint.inputs.features import feature_kind, read_feature
 from bestpoint.inputs.labels import Labels, cross, labels
 from bestpoint.inputs.matching import KnownLabels, check_labels
 from bestpoint.inputs.screening import Checked, Policy, Rule, checked
-from bestpoint.inputs.times import Times, ranks, read_times
 
 __all__ = [
     "Checked",

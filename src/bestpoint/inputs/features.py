@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 
 from bestpoint.errors import InputError, RowError
+from bestpoint.inputs.calendar import read_times
 from bestpoint.inputs.columns import Floats, floats, unwrap_tensor
 from bestpoint.inputs.labels import Labels, labels
-from bestpoint.inputs.times import read_times
 
 FeatureKind = Literal["number", "date", "text"]
 CATEGORY_TYPES = ("cat", "enum", "dictionary", "str", "large_string", "<u")

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bestpoint.errors import InputError, RowError
+from bestpoint.errors import Answers, InputError, RowError
 from bestpoint.inputs.columns import Floats, Mask, floats, require_aligned, select
 from bestpoint.inputs.domains import Domain
 from bestpoint.inputs.types import RaiseOrSkip
+from bestpoint.questions import setting
 
 ZERO_ACTUAL = "zero actual"
 LIGHTEST = 1e-150  # of the heaviest weight, so that no square of a weight is zero
@@ -25,6 +26,7 @@ class Rule(NamedTuple):
     breaks: Callable[[Any], Any]
     advice: str
     skip_as: str | None = None
+    answers: Answers | None = None
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,21 @@ class Policy:
         """The rules in the order they apply: a skipped row meets no later rule. The actuals come first."""
         skip_missing = "missing" if self.missing == "skip" else None
         skip_zeros = ZERO_ACTUAL if self.zeros == "skip" else None
-        fill = 'Fill them in, or leave them out with missing="skip".'
+        fill = f"Fill them in, or leave them out with {setting('missing', 'skip')}."
+        skip = {"skip": "leave those rows out"}
         rules = []
         if weight is not None:
             rules.append(Rule(weight, "is zero", lambda x: x == 0, "", "zero weight"))
         names = [*domains, *([] if weight is None else [weight])]
-        rules += [Rule(name, "is missing", is_nan, fill, skip_missing) for name in names]
+        rules += [Rule(name, "is missing", is_nan, fill, skip_missing, ("missing", skip)) for name in names]
         actual = names[0]
         if not domains[actual].holds_zero:
-            advice = f'{label} is undefined there. Leave them out with zeros="skip", or use WAPE or MAE.'
-            rules.append(Rule(actual, "is zero", lambda x: x == 0, advice, skip_zeros))
+            advice = (
+                f"{label} is undefined there. "
+                f"Leave them out with {setting('zeros', 'skip')}, or use WAPE or MAE."
+            )
+            reason = {"skip": f"leave those rows out, since {label} is undefined there; or use WAPE or MAE"}
+            rules.append(Rule(actual, "is zero", lambda x: x == 0, advice, skip_zeros, ("zeros", reason)))
         rules += [Rule(name, "is infinite", _is_infinite, "Correct or remove them.") for name in names]
         if weight is not None:
             rules.append(Rule(weight, "is negative", lambda x: x < 0, "Weights must be zero or more."))
@@ -86,7 +93,9 @@ def screen(columns: Mapping[str, NDArray[Any]], rules: list[Rule]) -> tuple[Mask
         broken = rule.breaks(columns[rule.column]) & kept
         if count := int(np.count_nonzero(broken)):
             if rule.skip_as is None:
-                raise RowError(rule.column, rule.problem, count, int(broken.argmax()), rule.advice)
+                raise RowError(
+                    rule.column, rule.problem, count, int(broken.argmax()), rule.advice, rule.answers
+                )
             skipped[rule.skip_as] = skipped.get(rule.skip_as, 0) + count
             kept ^= broken
     require_rows(int(np.count_nonzero(kept)), skipped)

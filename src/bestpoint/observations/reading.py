@@ -1,12 +1,12 @@
 """From a user's arguments to checked rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from bestpoint.errors import InputError, RowError
+from bestpoint.errors import InputError
 from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import (
     Domain,
@@ -23,11 +23,13 @@ from bestpoint.inputs import (
     select,
     table,
 )
+from bestpoint.inputs.calendar import on_even_weeks, without_gaps
 from bestpoint.inputs.labels import dense
 from bestpoint.inputs.screening import LIGHTEST, are_zeros_unlikely, is_clean, screen
 from bestpoint.metrics import Metric
 from bestpoint.metrics.rows import column_rules, select_columns
 from bestpoint.observations.table import Observations
+from bestpoint.questions import setting
 from bestpoint.wording import counted
 
 MOST_MODELS = 100
@@ -154,16 +156,13 @@ def _read_clocks(
     for argument, column in clocks.items():
         name = argument if request.data is None else str(getattr(request, argument))
         times = read_times(column, name, like=found[0].reading if found else "")
-        gaps = np.zeros(len(times.values), dtype=bool)
-        gaps[kept] = ~np.isfinite(times.values[kept])
-        if gaps.any():
-            raise RowError(name, "is missing", int(gaps.sum()), int(gaps.argmax()), "Give every row a time.")
-        found.append(replace(times, values=times.values[kept]))
+        found.append(without_gaps(times, name, kept))
     return pair_clocks(found)
 
 
 def pair_clocks(found: list[Times]) -> tuple[Times | None, Times | None]:
     """The time and the time of issue, from those of them that were given, checked against each other."""
+    found = on_even_weeks(*found)
     if len(found) < 2:
         return (found[0] if found else None), None
     time, issued = found
@@ -194,5 +193,5 @@ def refuse_future_zeros(rows: Observations, answer: str) -> None:
         raise InputError(
             f"Every actual is 0 from {first} on, in {counted(len(late), 'row')}. "
             "If that time is still to come, "
-            'leave those rows out. If they really are 0, give trailing_zeros="keep".'
+            f"leave those rows out. If they really are 0, give {setting('trailing_zeros', 'keep')}."
         )

@@ -80,11 +80,12 @@ def write_report(
     ...     "実績" in path.read_text("utf-8")
     True
     """
-    metric, phrases = report.metric, phrases_in(lang)
+    metric, reported, phrases = report.metric, report.reported, phrases_in(lang)
     if isinstance(report, Diagnosis):
         report = diagnosis = (
             report if calibrator is None else Diagnosis(report.observations, calibrator=calibrator)
         )
+        diagnosis.reported = reported
         pictures = _pictures(diagnosis)
     elif calibrator is None:
         caption = "Murphy diagram: where on the scale each model's loss arises. Lower is better."
@@ -93,7 +94,9 @@ def write_report(
         raise InputError("A comparison calibrates each model itself. Pass the calibrator with a diagnosis.")
     pictures["periods"] = (partial(plot_periods, diagnosis, lang=lang), "")
     texts = {
-        "title": phrases["title"].format(name=diagnosis.name, metric=metric.label),
+        "title": phrases["title"].format(
+            name=diagnosis.name, metric=phrases.get(reported.label, reported.label)
+        ),
         "details_title": phrases["details title"],
         "label": metric.label,
         "formula": metric.formula,

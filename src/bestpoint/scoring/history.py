@@ -8,6 +8,7 @@ import numpy as np
 from bestpoint.engines import as_lazy, column_names
 from bestpoint.errors import RowError
 from bestpoint.inputs import Floats, Ints
+from bestpoint.questions import setting
 
 
 def in_memory(data: Any, arguments: Sequence[Any]) -> Any:
@@ -33,6 +34,6 @@ def in_order(series: Ints, times: Floats, y: Floats, name: str) -> Ints:
     differing = order[(y[order] != y[firsts][is_first.cumsum() - 1]) & ~np.isnan(y[order])]
     if len(differing):
         problem = "differs from another row of the same series and time"
-        advice = "Give groups= every column that tells the series apart."
+        advice = f"Give {setting('groups')} every column that tells the series apart."
         raise RowError(name, problem, len(differing), int(differing.min()), advice)
     return firsts

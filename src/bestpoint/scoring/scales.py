@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bestpoint.errors import InputError, warn
-from bestpoint.inputs import Domain, Policy, floats, ranks, require_aligned, table
+from bestpoint.inputs import Domain, Policy, floats, read_times, require_aligned, table
+from bestpoint.inputs.calendar import without_gaps, without_repeated_hour
 from bestpoint.inputs.screening import argument_names, screen
 from bestpoint.inputs.types import Column, Columns, Frame, ResultFrame
 from bestpoint.scoring.history import in_memory, in_order
@@ -59,7 +60,10 @@ def naive_scales(
     screen({actual: y}, Policy(missing="skip").rules({actual: Domain.REAL}, None, "MASE"))
     frame = as_frame(keys, data)
     series = group_codes(frame)
-    times = ranks(given[clock[0]], clock[0]) if clock else np.arange(len(y), dtype=float)
+    times = np.arange(len(y), dtype=float)
+    if clock:
+        read = without_gaps(read_times(given[clock[0]], clock[0]), clock[0])
+        times = without_repeated_hour(read, series).values
     order = in_order(series, times, y, actual)
     unit = np.exp2(np.frexp(np.nanmax(abs(y)))[1] - 1)  # so that no square overflows or vanishes
     y, series = y[order] / unit, series[order]

@@ -6,18 +6,30 @@ from typing import Any
 import numpy as np
 
 from bestpoint.errors import InputError
-from bestpoint.inputs import Floats, Ints, Policy, floats, ranks, require_aligned, select, table
+from bestpoint.inputs import (
+    Floats,
+    Ints,
+    Policy,
+    Times,
+    floats,
+    read_times,
+    require_aligned,
+    select,
+    table,
+)
+from bestpoint.inputs.calendar import Period, without_gaps, without_repeated_hour
+from bestpoint.inputs.calendar.periods import SLACK
 from bestpoint.inputs.labels import dense
 from bestpoint.inputs.screening import argument_names, require_rows
 from bestpoint.inputs.types import Column, Columns, Frame, RaiseOrSkip, ResultFrame
 from bestpoint.metrics import Metric, MetricLike, specs
 from bestpoint.metrics.catalog import FIGURES
 from bestpoint.metrics.rows import select_columns
+from bestpoint.questions import setting
 from bestpoint.scoring.history import in_memory, in_order
 
 NAIVE = "naive"
 RESULTS = ("forecast", "value", "added_to_naive", "added_to_previous", "rows", "skipped")
-LAG_SLACK = 0.1  # of a period, since months differ in length
 
 
 def value_added(
@@ -93,16 +105,19 @@ def value_added(
     require_rows(len(y), {})
     if naive is None and time is None:
         raise InputError(
-            "Give the naive forecast as naive=, or give time= and groups= to use the last actual."
+            f"The naive forecast is the last actual, unless you give one. That needs {setting('time')}."
         )
     if time is not None:
-        times = ranks(given["time"], "time")
-        made = np.nextafter(times, -np.inf) if issued is None else ranks(given["issued"], "issued")
-        if by is None and issued is not None:
-            keys = {"lag": _lags(times, made)}
+        names = {role: str(others[role]) if data is not None else role for role in ("time", "issued")}
+        clock = without_gaps(read_times(given["time"], names["time"]), names["time"])
+        made = None
+        if issued is not None:
+            issues = read_times(given["issued"], names["issued"], like=clock.reading)
+            made = without_gaps(issues, names["issued"]).values
+            keys = {"lag": _lags(clock, made)} if by is None else keys
         if naive is None:
             codes = group_codes(as_frame(series, data)) if series else np.zeros(len(y), dtype=np.intp)
-            given["naive"] = _last_actuals(codes, times, made, y, actual)
+            given["naive"] = _last_actuals(codes, clock, made, y, actual)
     first = naive if isinstance(naive, str) else NAIVE
     if taken := ({first} & set(forecasts)) | (set(RESULTS) & set(keys)):
         raise InputError(f"The result has its own {min(taken)!r}. Rename that column.")
@@ -156,22 +171,23 @@ def _table(
     return with_numbers(found[each, :], **results).to_native()
 
 
-def _lags(times: Floats, made: Floats) -> Ints:
+def _lags(clock: Times, made: Floats) -> Ints:
     """The periods from each issue time to its row's time, a part of one counting as whole."""
-    steps = np.diff(np.unique(times if times.min() < times.max() else made))
-    period = steps[steps < 1.2 * steps.min()].mean() if len(steps) else abs(times - made).max() or 1.0
-    lags = np.ceil((times - made) / period - LAG_SLACK)
+    times = clock.values
+    lags = np.ceil(Period.of(clock, made).between(made, times) - SLACK)
     return np.where(times > made, np.maximum(lags, 1), lags).astype(np.intp)
 
 
-def _last_actuals(series: Ints, times: Floats, made: Floats, y: Floats, name: str) -> Floats:
+def _last_actuals(series: Ints, clock: Times, made: Floats | None, y: Floats, name: str) -> Floats:
     """For each row, its series' latest actual from before its own time that was known when it was `made`."""
+    issues = series if made is None else series * len(y) + dense(made)[0]
+    times = without_repeated_hour(clock, issues).values
     known = in_order(series, times, y, name)
     known = known[~np.isnan(y[known])]
     if not len(known):
         return np.full(len(y), np.nan)
     codes, distinct = dense(times)
-    reach = np.minimum(distinct.searchsorted(made, side="right"), codes)
+    reach = codes if made is None else np.minimum(distinct.searchsorted(made, side="right"), codes)
     places = series * len(distinct) + codes
     known = known[places[known].argsort(kind="stable")]
     latest = places[known].searchsorted(series * len(distinct) + reach) - 1

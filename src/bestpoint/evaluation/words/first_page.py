@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bestpoint.calibration.summary import Summary
+from bestpoint.evaluation.accuracy import Accuracy
 from bestpoint.evaluation.calibrating import CalibratedRows
 from bestpoint.evaluation.estimates import Z
 from bestpoint.evaluation.words.layout import Grid, Section
 from bestpoint.evaluation.words.phrases import ABSENT, amounts, scored, scored_apart
 from bestpoint.evaluation.words.translations import phrases_in
 from bestpoint.evaluation.worst import LISTED
+from bestpoint.metrics import Metric
 from bestpoint.observations import Observations
 from bestpoint.wording import number, percent
 
@@ -27,8 +29,8 @@ MISLEADING_TOTAL = 0.05
 class FirstPage:
     """Sections in one language. Those for which there is no table are left out."""
 
-    def __init__(self, rows: Observations, calibration: CalibratedRows, lang: str) -> None:
-        self._rows, self._metric, self._calibration = rows, rows.metric, calibration
+    def __init__(self, rows: Observations, metric: Metric, calibration: CalibratedRows, lang: str) -> None:
+        self._rows, self._metric, self._calibration = rows, metric, calibration
         self._summary = calibration.calibrator.summary if calibration.calibrator else None
         self._phrases, self._space = phrases_in(lang), " " * (lang != "ja")
 
@@ -44,7 +46,9 @@ class FirstPage:
         ]
         if summary.changed:
             before, after = scored_apart(self._metric, summary.before, summary.after)
-            change = f"{kind}lowers" if summary.after <= summary.before else "raises"
+            has_gain = summary.after <= summary.before
+            change = "raises" if has_gain == isinstance(self._metric, Accuracy) else "lowers"
+            change = f"{kind}{change}" if has_gain else change
             baseline = summary.baseline and self._say("baseline", name=summary.baseline)
             parts = [
                 self._say(change, before=before, after=after),
@@ -226,7 +230,9 @@ class FirstPage:
         return self._say("blank") if text is None else text
 
     def _say(self, key: str, **figures: object) -> str:
-        return self._phrases[key].format(metric=self._metric.label, **figures)
+        return self._phrases[key].format(
+            metric=self._phrases.get(self._metric.label, self._metric.label), **figures
+        )
 
     def _join(self, *sentences: str) -> str:
         return self._space.join(filter(None, sentences))

@@ -14,6 +14,11 @@ _PHRASES = {
         "Blending and calibration lower {metric} from {before} to {after}.",
         "予測の組み合わせと補正により、{metric}は{before}から{after}に下がります。",
     ),
+    "blend raises": (
+        "Blending and calibration raise {metric} from {before} to {after}.",
+        "予測の組み合わせと補正により、{metric}は{before}から{after}に上がります。",
+    ),
+    "accuracy": ("accuracy", "予測精度"),
     "baseline": (
         "The starting figure is that of the best single forecast, currently {name}.",
         "比較の基準は、単独で最も良い予測（現時点では{name}）です。",
@@ -23,8 +28,8 @@ _PHRASES = {
         "{name}をこのままお使いください。組み合わせや補正による確かな改善は見込めません。{metric}は{score}です。",
     ),
     "raises": (
-        "The chosen calibration raises {metric} from {before} to {after}.",
-        "指定された補正では、{metric}は{before}から{after}に上がります。",
+        "Calibration raises {metric} from {before} to {after}.",
+        "補正により、{metric}は{before}から{after}に上がります。",
     ),
     "unchanged": (
         "Keep the forecasts as they are: calibration brings no reliable gain. {metric} is {score}.",

@@ -1,0 +1,1 @@
+"""What the cells mean: figures, series, periods, and the rows that are not data."""

@@ -1,0 +1,1 @@
+"""From bytes to cells, as they were typed."""

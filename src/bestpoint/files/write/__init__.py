@@ -1,0 +1,1 @@
+"""New values in the layout that was read."""

@@ -1,0 +1,1 @@
+"""The sentences and tables that tell what a workflow did."""
