@@ -9,12 +9,13 @@ import numpy as np
 from bestpoint.errors import InputError, warn
 from bestpoint.formula.text import COLUMN
 from bestpoint.inputs import Floats, Ints, Labels, Mask, cross, labels, ranks, read_times, select, table
+from bestpoint.inputs.calendar import calendar_periods
 from bestpoint.inputs.labels import dense
 from bestpoint.metrics.sample import Columns
+from bestpoint.questions import setting
 
 LevelsLike = str | Sequence[str | Sequence[str]]
-MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-PERIODS = ("week", *MONTHS_IN)
+PERIODS = ("week", "month", "quarter", "year")
 OWN_PERIOD = "time="  # before the name of a column that holds a coarser period
 EXAMPLE = 'judged_at=[["item"], ["store", "month"], []]'
 
@@ -151,24 +152,13 @@ def _time_labels(column: Any, argument: str, kept: Mask | slice) -> Labels:
 
 def _calendar_periods(period: str, time: Any, kept: Mask | slice) -> Labels:
     """Each row's week from Monday, month, quarter or year, on the clock of the column's own time zone."""
-    times = None if time is None else read_times(_on_local_clock(time))
+    times = None if time is None else read_times(time, str(getattr(time, "name", "time")), local=True)
     if times is None or not times.is_date:
         raise InputError(
-            f"judged_at names {period!r}, which is no column. To sum by the calendar, give dates as time=."
+            f"{setting('judged_at')} names {period!r}, which is no column. "
+            f"To sum by the calendar, give dates as {setting('time')}."
         )
-    days = np.floor(times.values[kept]).astype(np.int64)
-    if period == "week":
-        return _as_labels((days + 3) // 7)  # 1970 began on a Thursday
-    return _as_labels(days.astype("M8[D]").astype("M8[M]").astype(np.int64) // MONTHS_IN[period])
-
-
-def _on_local_clock(time: Any) -> Any:
-    import narwhals.stable.v2 as nw
-
-    series = nw.from_native(time, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
-        return series.dt.replace_time_zone(None).to_native()
-    return time
+    return _as_labels(calendar_periods(times.values[kept], period))
 
 
 def _stretches(column: Labels, times: Labels) -> Ints | None:
