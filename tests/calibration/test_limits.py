@@ -168,3 +168,18 @@ def test_a_high_quantile_of_rare_claims_rises_with_the_prediction(seed):
     y = (rng.random(3000) < chance) * rng.lognormal(7, 1, 3000)
     highs = bp.calibrate(y, 2700 * chance, "mae").quantiles(np.linspace(30, 600, 200), [0.99])[:, 0]
     assert (np.diff(highs) > -1e-6 * highs[1:]).all()
+
+
+def test_the_tails_of_skewed_sales_are_those_that_the_data_supports(shared):
+    sales = pl.read_parquet(shared / "data/grocery/weekly.parquet")
+    calibrator = bp.calibrate(
+        "y", ["SES", "MA8"], "wape", groups="unique_id", time="ds", issued="cutoff", data=sales
+    )
+    is_test = (sales["split"] == "test").to_numpy()
+    y, given = sales["y"].to_numpy(), sales.select("SES", "MA8").to_numpy().mean(axis=1)
+    rival = (given[is_test] + 1) * np.quantile((y / (given + 1))[~is_test], 0.99)
+    order, highest = calibrator.held_out_quantiles([0.99, 0.999])[is_test].T
+    mean = calibrator.held_out_quantiles((np.arange(100) + 0.5) / 100)[is_test].mean(axis=1)
+    assert bp.score(y[is_test], order, "pinball(0.99)") < bp.score(y[is_test], rival, "pinball(0.99)")
+    assert bp.score(y[is_test], mean, "rmse") < bp.score(y[is_test], given[is_test], "rmse")
+    assert highest.max() < 20 * y.max()

@@ -38,9 +38,9 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
     sources = [*map(Source, found), Source(const(1), strong=True)]
     if replay.clock:  # as the fix fades, the error grows back to that of the predictions as given
         quick, slow = history.fades
-        sources += [
-            Source(x, strong=True) for x in (1 - quick, 1 - slow, (1 - quick) * (log(centre.unit) - usual))
-        ]
+        sources.append(Source((1 - quick) * (log(centre.unit) - usual), strong=True))
+        if history.is_series:
+            sources += [Source(1 - quick, strong=True), Source(1 - slow, strong=True)]
     if centre.booster:
         sources.append(Source(centre.booster.fit(target, SPREAD_TREES), strong=True))
 
