@@ -8,7 +8,7 @@ import numpy as np
 
 from bestpoint.calibration.basis import FEWEST_ROWS
 from bestpoint.calibration.replay import Replay
-from bestpoint.calibration.scale import FEW, LARGEST, LEAST_FACTOR, NEGLIGIBLE, TINY, clip, is_known, total
+from bestpoint.calibration.scale import FEW, LEAST_FACTOR, NEGLIGIBLE, TINY, clip, is_known, total
 from bestpoint.calibration.steps.history import History
 from bestpoint.calibration.steps.regression import HALF_LIVES, PRIOR_ROWS, products
 from bestpoint.calibration.terms import values_of
@@ -17,6 +17,7 @@ from bestpoint.formula.tables import Median
 from bestpoint.inputs import Floats
 
 PIVOTS = 12  # rounds in which to find the models of no weight; a few are usual
+MISSING_GAP = 1e120  # beyond any real one, and yet safe to multiply, since PostgreSQL stops at an overflow
 
 
 class Blend(NamedTuple):
@@ -74,7 +75,7 @@ def _believed(replay: Replay, history: History, given: list[Expr]) -> tuple[Expr
         Median().of(*given, where(are_few & (history.shared.trust > 0), vote, const(0) / 0))
     )
     middle = scale.to_linear(median)
-    gaps = [where(is_known(p), scale.to_linear(p) - middle, LARGEST) for p in given]
+    gaps = [where(is_known(p), scale.to_linear(p) - middle, MISSING_GAP) for p in given]
     nearest = reduce(minimum, map(abs, gaps))
     excesses = [abs(gap) - nearest for gap in gaps]
 
@@ -84,7 +85,7 @@ def _believed(replay: Replay, history: History, given: list[Expr]) -> tuple[Expr
     farthest = np.maximum.reduceat(when_right, learned.searchsorted(replay.ends[:-1]), axis=1).T
     margin = 1 if given[2:] else 1.5  # the actuals' vote is less sure than a third model's
     reaches = margin * replay.accumulate(farthest, ufunc=np.maximum) + replay.basis.typical
-    reaches[replay.known_rows < FEWEST_ROWS] = LARGEST / 4
+    reaches[replay.known_rows < FEWEST_ROWS] = MISSING_GAP / 4
     shares = [
         clip(3 - 2 * x / replay.parameter(reach), 0, 1)
         for x, reach in zip(excesses, reaches.T.copy(), strict=True)
