@@ -78,8 +78,8 @@ class Chain:
             return
         candidates, mean = self._run_steps(blended.models)
         fallback = limits.within_bounds(replay.mixed(choice, blended.models))
-        if blended.averages:
-            candidates += map(limits.within_range, [*blended.averages, fallback])
+        if blended.averages:  # the best model so far is a bet, so it enters halfway to the blend
+            candidates += map(limits.within_range, [*blended.averages, (fallback + blended.value) / 2])
         self._mix([self._held(x, mean) for x in candidates], self._held(fallback, mean))
 
     def _best_single(self, models: list[Expr]) -> Floats:
