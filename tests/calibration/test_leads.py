@@ -176,3 +176,13 @@ def test_a_very_noisy_series_goes_as_far_down_as_mape_rewards():
     past = {"item": item, "period": period, "y": rng.lognormal(4, sigma), "p": np.full(len(item), np.exp(4))}
     found = fit(past).predict([np.exp(4)] * 4, groups=range(4))
     assert np.log(found).mean() < 4 - 0.45  # the best is 4 - 1, and that of the next noisiest 4 - 0.16
+
+
+def test_a_month_that_a_snapshot_still_forecasts_is_not_known_to_its_later_months():
+    months = between(wandering(40), 0, 35)
+    frame = pl.concat(months.with_columns(issued=pl.col("period") - lag) for lag in (0, 1))
+    changed = frame.with_columns(y=pl.when(period=30).then(2 * pl.col("y")).otherwise("y"))
+    first, second = (fit(x, issued="issued").held_out for x in (frame, changed))
+    issued = frame["issued"].to_numpy()
+    np.testing.assert_allclose(first[issued <= 30], second[issued <= 30])
+    assert (second[issued == 31] > 1.1 * first[issued == 31]).all()

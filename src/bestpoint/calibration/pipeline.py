@@ -21,7 +21,7 @@ from bestpoint.observations import Observations
 from bestpoint.observations.ordering import sort_rows
 from bestpoint.validation import Validation
 from bestpoint.validation.gain import FEWEST_TO_COMPARE
-from bestpoint.validation.splits import number_times
+from bestpoint.validation.splits import number_times, periods_known
 
 BATCHES = 20  # without time; each is left out in turn
 TESTED_SHARE = 1 / 3  # with time; earlier fits had too few rows to be like the last
@@ -124,10 +124,7 @@ def run_calibration(rows: Observations, objective: Objective) -> Calibration:
 def _plan_forward(rows: Observations, objective: Objective) -> Plan:
     assert rows.time
     periods, times = number_times(rows.time.values)
-    issues = periods  # the number of periods that were known
-    if rows.issued:
-        origins, stamps = number_times(rows.issued.values)
-        issues = np.minimum(periods, times.searchsorted(stamps, side="right")[origins])
+    issues = periods_known(rows, periods, times)
     order = sort_rows(rows, dense(periods * len(times) + issues)[0])
     starts = np.append(0, np.bincount(periods).cumsum())
     bases = bases_over_time(rows, order, starts[1:])

@@ -54,10 +54,7 @@ class Validation:
         periods, times = number_times(rows.time.values)
         outcomes = find_outcomes(rows.y, p, rows.series, periods, across_periods=rows.issued is None)
         # Even ticks are the periods, and odd ticks the moments between them.
-        issued = 2 * periods - 1
-        if rows.issued is not None:
-            origins, stamps = number_times(rows.issued.values)
-            issued = np.minimum(issued, 2 * (times.searchsorted(stamps, side="right") - 1)[origins] + 1)
+        issued = 2 * periods_known(rows, periods, times) - 1
         last_repeat = np.zeros(outcomes.max() + 1, dtype=np.intp)
         np.maximum.at(last_repeat, outcomes, periods)
         return cls(rows, outcomes, periods, 2 * last_repeat[outcomes], issued)
@@ -113,6 +110,20 @@ class Validation:
         ]
         weights = None if self.rows.weights is None else self.rows.weights[rows]
         return Uncertainty(weights, self.outcomes[rows], stretches, groups, slices, count)
+
+
+def periods_known(rows: Observations, periods: Ints, times: Floats) -> Ints:
+    """For each row, how many periods were known at its issue.
+
+    They are those dated up to it, but none that the same issue still forecasts, as a snapshot does its month.
+    """
+    if rows.issued is None:
+        return periods
+    origins, stamps = number_times(rows.issued.values)
+    known = times.searchsorted(stamps, side="right")
+    is_open = periods < known[origins]
+    np.minimum.at(known, origins[is_open], periods[is_open])
+    return known[origins]
 
 
 def number_times(times: Floats) -> tuple[Ints, Floats]:
