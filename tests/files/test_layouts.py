@@ -367,7 +367,8 @@ def test_a_description_need_not_match(workbook):
 def test_versions_are_kept_apart(files):
     (path,) = files(Plan=with_column(long(*FIGURES), "Version", "Stat", "Final"))
     assert bp.read(path).series == ["Item", "Version"]
-    assert 'groups="Version"' in bp.read(path, detect=False).notes[0]
+    assert 'groups="Version"' in bp.read(path).notes[0]
+    assert not bp.read(path, groups="Version").notes
 
 
 def test_thousands_are_not_compared_with_units(files):

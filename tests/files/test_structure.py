@@ -298,3 +298,24 @@ def test_issue_days_with_no_year_may_lie_in_the_year_before(save):
     rows = [[f"{day:%d-%b}", f"{day - dt.timedelta(14):%d-%b}", 1, 2] for day in MONDAYS[4:]]
     plan = bp.read(save([["Week", "Snapshot", "Actual", "Forecast"], *rows]))
     assert set(plan.frame["Week"] - plan.frame["Snapshot"]) == {14}
+
+
+def test_dated_files_that_disagree_on_the_actuals_are_not_snapshots(save):
+    header = ["Item", "Month", "Actual", "Forecast"]
+    paths = [
+        save([header, *([item, month, size * y, size * p] for item, month, y, p in long())], name)
+        for size, name in [(1, "North_2026-09-01.csv"), (10, "South_2026-09-02.csv")]
+    ]
+    found = bp.read(*paths).frame.select("Item", "Actual", "Forecast").rows()
+    assert sorted(found) == sorted((item, size * y, size * p) for item, y, p in PAIRS for size in (1, 10))
+
+
+def test_each_snapshots_new_sheet_is_named_after_its_period(workbook, tmp_path):
+    sheets = {"Actuals": [["Item", *MONTHS], *([i, *(ACTUAL[i, m] for m in MONTHS)] for i in ITEMS)]}
+    for issue in range(4):
+        months = snapshot(issue)
+        rows = ([i, *(forecast_at(i, *pair) for pair in months.items())] for i in ITEMS)
+        sheets[f"Fcst {MONTHS[issue]}"] = [["Item", *months], *rows]
+    path, copy = workbook(**sheets), tmp_path / "copy.xlsx"
+    bp.calibrate_file(path, metric="mae", method="none", output=copy)
+    assert bp.read(copy, pred="calibrated").frame.rows() == bp.read(path).frame.rows()

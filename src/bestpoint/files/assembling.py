@@ -130,7 +130,8 @@ def read_dataset(sources: Sequence[Source], pred: Any = (), **settings: Any) -> 
     )
     if part.page.typed_by_hand:
         times = [name for clock in clocks.values() for name in clock.names]
-        notes += [*_near_twins(frame, request.groups or series), *_mixed_versions(part, [*labels, *times])]
+        notes += _near_twins(frame, request.groups or series)
+        notes += _mixed_versions(part, [*request.groups, *request.extras, *request.features, *times])
 
     first = [*series, *request.groups, *([] if is_plain else rows.keys), time, issued, lag, *request.amounts]
     shown = list(dict.fromkeys(filter(None, [*first, *request.features, *request.extras])))
@@ -289,7 +290,7 @@ def _mixed_versions(part: Part, used: Sequence[str]) -> Iterator[str]:
     """A note on each column that is not `used` and tells versions of the forecast apart."""
     for name in Wanted("", None, roles.VERSION).rivals(part.columns):
         if name not in used and part.table.column(pl.col(name).drop_nulls().n_unique()).item() > 1:
-            yield f'All rows of "{name}" are taken together. To part them, give {setting("groups", name)}.'
+            yield f'Scores take all rows of "{name}" together. To part them, give {setting("groups", name)}.'
 
 
 def _near_twins(frame: pl.LazyFrame, names: Sequence[str]) -> Iterator[str]:

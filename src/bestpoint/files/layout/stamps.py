@@ -8,7 +8,7 @@ import polars as pl
 from bestpoint.errors import InputError
 from bestpoint.files.layout.clocks import issued_before, period_of
 from bestpoint.files.layout.hidden import CLOCKS, MADE, WHEN, source_of
-from bestpoint.files.layout.joining import Rows, count_repeats
+from bestpoint.files.layout.joining import Rows, count_repeats, stack
 from bestpoint.files.layout.parts import PERIOD, Part
 from bestpoint.files.layout.request import Request
 from bestpoint.files.layout.times import Clock, as_series, as_times, cell_reader, errors_about
@@ -26,7 +26,9 @@ def with_stamps(
     if not request.detect or len(stamps) < (1 if was_fitted_so else 2):
         return list(pieces), {}
     forecasts = [piece for piece in pieces if request.preds[0] in piece.figures and piece.times == [WHEN]]
-    are_snapshots = forecasts and (SNAPSHOT in request.earlier_names.values() or count_repeats(forecasts))
+    are_snapshots = forecasts and (
+        SNAPSHOT in request.earlier_names.values() or _tell_one_history(forecasts, request.actual)
+    )
     uses = {
         number: "issued" if WHEN in piece.times else "time"
         for number, (piece, part) in enumerate(zip(pieces, parts, strict=True))
@@ -43,6 +45,20 @@ def with_stamps(
         stamped[number] = replace(pieces[number], frame=pieces[number].frame.with_columns(**columns))
         clocks[role] = Clock([PERIOD if role == "time" else SNAPSHOT], times.reading, columns[when])
     return stamped, clocks
+
+
+def _tell_one_history(pieces: Sequence[Rows], actual: str | None) -> bool:
+    """Whether they share periods, and mostly agree on those actuals. Two regions' files would not."""
+    if not count_repeats(pieces):
+        return False
+    whole = stack(pieces)
+    if actual not in whole.figures:
+        return True
+    value = pl.col(str(actual))
+    # A zero may stand for a period that is still to come.
+    cells = whole.frame.filter(value.is_not_nan(), value != 0).group_by(*whole.keys, WHEN)
+    repeated = cells.agg(rows=pl.len(), agree=value.n_unique() < pl.len()).filter(pl.col("rows") > 1)
+    return bool(repeated.select(pl.col("agree").mean().fill_null(1) >= 0.5).collect().item())
 
 
 def merged_snapshots(rows: Rows, request: Request, reading: str, notes: list[str]) -> Rows:

@@ -93,7 +93,7 @@ def add_sheet(package: Package, part: Part, new: NewRows) -> str:
         if not len(merges):
             root.remove(merges)
     content = sheet.with_rows(_copied_rows(sheet, part, new))
-    return _register(package, part, f"{new.name} {part.year or ''}".strip(), content)
+    return _register(package, part, f"{new.name} {part.stamp or part.year or ''}".strip(), content)
 
 
 def _copied_rows(sheet: SheetXml, part: Part, new: NewRows) -> Iterator[pl.DataFrame]:
