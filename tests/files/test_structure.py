@@ -313,7 +313,7 @@ def test_dated_files_that_disagree_on_the_actuals_are_not_snapshots(save):
 def test_each_snapshots_new_sheet_is_named_after_its_period(workbook, tmp_path):
     sheets = {"Actuals": [["Item", *MONTHS], *([i, *(ACTUAL[i, m] for m in MONTHS)] for i in ITEMS)]}
     for issue in range(4):
-        months = snapshot(issue)
+        months = snapshot(issue, (1, 2, 3))
         rows = ([i, *(forecast_at(i, *pair) for pair in months.items())] for i in ITEMS)
         sheets[f"Fcst {MONTHS[issue]}"] = [["Item", *months], *rows]
     path, copy = workbook(**sheets), tmp_path / "copy.xlsx"
