@@ -21,6 +21,7 @@ from bestpoint.files.read.package import Package
 from bestpoint.files.read.sheet_xml import NO_CELLS, ROW_TAG, SheetXml, column_letters, corners, serialised
 from bestpoint.files.write.additions import NewColumn, NewRows
 from bestpoint.files.write.xlsx import SHEET_COLUMNS
+from bestpoint.inputs.calendar.headings import stamp_of
 from bestpoint.wording import free_name
 
 Element = Any
@@ -93,7 +94,8 @@ def add_sheet(package: Package, part: Part, new: NewRows) -> str:
         if not len(merges):
             root.remove(merges)
     content = sheet.with_rows(_copied_rows(sheet, part, new))
-    return _register(package, part, f"{new.name} {part.stamp or part.year or ''}".strip(), content)
+    period = stamp_of(part.page.title) or part.year or ""
+    return _register(package, part, f"{new.name} {period}".strip(), content)
 
 
 def _copied_rows(sheet: SheetXml, part: Part, new: NewRows) -> Iterator[pl.DataFrame]:
