@@ -9,6 +9,7 @@ from bestpoint.calibration.replay import Replay
 from bestpoint.calibration.scale import NEGLIGIBLE, Scale
 from bestpoint.calibration.steps.curves import monotone_steps, with_values
 from bestpoint.calibration.steps.groups import Grouping
+from bestpoint.calibration.steps.point import CURVE_KNOTS
 from bestpoint.calibration.terms import Refit, Term, formula_of
 from bestpoint.formula import Expr, Program, node, substitute, variable, where
 from bestpoint.formula.tables import Interp
@@ -19,7 +20,7 @@ from bestpoint.metrics.monotone import by_prediction
 from bestpoint.observations import Observations, sample_indices
 
 EXPONENTS = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8])
-CURVE_KNOTS = [(2, 4, 8, 16, 32), (12, 48)]
+CURVE_PASSES = [CURVE_KNOTS, (12, 48)]
 CURVE_ROWS = 100_000
 OWN = variable("own")
 
@@ -81,7 +82,7 @@ def fit_curve(rows: Observations) -> Expr:
         rows = rows[rows.p > 0]
     if not len(rows):
         return P
-    curve = monotone_steps(scale, rows, CURVE_KNOTS, rows.w.sum() ** 2 / (rows.w @ rows.w))
+    curve = monotone_steps(scale, rows, CURVE_PASSES, rows.w.sum() ** 2 / (rows.w @ rows.w))
     return scale.stepped(base, curve.of(scale.position(base)))
 
 

@@ -29,7 +29,6 @@ class Outcomes:
 
     def __init__(self, replay: Replay, position: Position, limits: Limits) -> None:
         self._replay, self.position, self._limits = replay, position, limits
-        self._ranges = limits.ranges
 
     @cached_property
     def errors(self) -> list[Errors]:
@@ -87,7 +86,7 @@ class Outcomes:
             (given,) = values_of([scale.to_linear(self._limits.inside)], sample[order])
             seen = np.sort(np.append(raw, scale.to_linear(y) - given))
             reach = _quantiles(seen, np.ones(len(seen)))[[0, -1]]
-        lowest, highest = self._ranges[refit.number]
+        lowest, highest = self._limits.ranges[refit.number]
         return Errors(
             scale, knots, LEVELS, table, zeros, lowest, is_whole, zero_knots, highest, spread_knots, reach
         )

@@ -87,7 +87,7 @@ class Regression:
         _, expected, strong = map(np.array, zip(*((0, *source[1:]) for source in self.sources), strict=True))
         for half_life in half_lives:
             known = replay.accumulate(sums, half_life)
-            (mass, squares) = replay.accumulate(moments, half_life).T
+            mass, squares = replay.accumulate(moments, half_life).T
             # Rows of one batch err together, so half as many rows again stand for the noise between batches.
             noise = replay.accumulate(pulls**2, half_life) / (np.einsum("fii->fi", known)[:, :-1] + TINY)
             rows = np.where(mass > 0, squares / (mass + TINY), 1).clip(min=1e-9)[:, None]

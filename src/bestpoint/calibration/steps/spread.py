@@ -23,9 +23,8 @@ def fit_spread(replay: Replay, history: History, centre: Centre) -> Expr | None:
     usual, shared = replay.keep(*history.typical_sizes(errors))
     target = _log_size(abs(errors) / np.exp(usual.values))
 
-    found = [
-        *map(_log_size, map(abs, centre.toward_actuals[2:]))
-    ]  # a forecast far from the actuals is less sure
+    # A forecast far from the lasting and the seasons' actuals is less sure.
+    found = [*map(_log_size, map(abs, centre.toward_actuals[2:]))]
     if replay.clock or replay.rows.groups:
         found += [usual - shared, 1 - history.series.trust]
     for by in [*history.groups, *[history.shared] * bool(replay.clock)] if replay.rows.groups else []:
